@@ -12,8 +12,8 @@ use paxpay_blindsig::{BlindSignature, BlindedMessage, Commitment, PublicKey, Sig
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{
     Answer, Attestation, AuditProof, CheckedNetwork as NetworkFile, CircuitKeys, Id, IssuerKey,
-    LogPage, Policy, ProofStatement, RegulatorKey, Search, StampedEntry, Submission, Token,
-    ValidatorKey, ViewingKey, Voucher, Waiver, WaiverRequest, decode, encode,
+    LogPage, Policy, PolicyDifference, ProofStatement, RegulatorKey, Search, StampedEntry,
+    Submission, Token, ValidatorKey, ViewingKey, Voucher, Waiver, WaiverRequest, decode, encode,
 };
 use paxpay_rpc::{Advice, Content, Listing, Reservation, SelfReport, TlsKey, v2};
 use paxpay_sdk::founding::{Card, Roster};
@@ -84,6 +84,7 @@ pub fn wire(input: &[u8]) {
             );
         }
     }
+    drop(from_wire::<v2::PolicyDifference, PolicyDifference>(input));
     drop(from_wire::<v2::PolicyPage, Policy>(input).map(|policy| policy.verify(NETWORK.file())));
     drop(from_wire::<v2::Answer, Answer>(input));
     drop(from_wire::<v2::LogPage, LogPage>(input));

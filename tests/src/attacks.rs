@@ -3,8 +3,9 @@
 use paxpay_blindsig::BlindSignature;
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{
-    Action, Answer, Attestation, Bytes, Opening, Refusal, Request, Shape, Submission, Transfer,
-    Version, Voucher, Waiver,
+    Action, Answer, Attestation, Bytes, Field, Opening, Owner, PlacedLeaf, Policy,
+    PolicyDifference, Refusal, Request, SentList, Shape, Submission, Transfer, Version, Voucher,
+    Waiver, digest,
 };
 use paxpay_rpc::Link;
 use paxpay_sdk::{Admission, ErrorKind, Payment, Wallet};
@@ -317,4 +318,59 @@ async fn attack_14_and_w12_nothing_is_replayed_on_a_network_with_the_same_commit
         .await,
         ErrorKind::InvalidInput,
     );
+}
+
+#[tokio::test]
+async fn attack_31_a_difference_that_leaves_two_ranges_over_one_address() {
+    let net = scripted_devnet().await;
+    let (file, outlaw) = (net.network().file(), stranger(net.network()));
+    net.regulator()
+        .unwrap()
+        .add_sanctions(&[outlaw])
+        .await
+        .unwrap();
+    let member = &net.members()[0];
+    let held = member.policy_page(0).await.unwrap().verify(file).unwrap();
+    let base = held.list.placed().unwrap();
+
+    // The regulator signs one more leaf. It covers the address as well, and restricts nothing, so
+    // the address could pay while every copy of the list showed it as sanctioned.
+    let owner = outlaw.payee(file.id()).unwrap().owner;
+    let next = Owner::from_field(owner.field() + Field::from(1));
+    let mut leaves: Vec<_> = base.leaves().copied().collect();
+    let (place, back_door) = (
+        leaves.len() as u32,
+        PlacedLeaf {
+            bounds: [owner, next, next],
+            ..PlacedLeaf::default()
+        },
+    );
+    leaves.push(back_door);
+    let mut terms = held.header.terms;
+    terms.epoch += 1;
+    terms.list_hash = digest("placed list", &vec![digest("list page", &leaves)]);
+    let header = terms.sign(net.secrets().regulator.as_ref().unwrap(), file.id());
+    let difference = PolicyDifference {
+        header,
+        base: base.hash(),
+        leaves: [(place, back_door)].into(),
+    };
+    let whole = Policy {
+        header,
+        list: SentList::Placed(leaves),
+    };
+
+    // The first two are the checks of a wallet.
+    for said in [
+        difference.verify(base, file).err().unwrap().to_string(),
+        whole.clone().verify(file).err().unwrap().to_string(),
+        refusal(member.publish_difference(difference).await).to_string(),
+        refusal(member.publish_policy(whole).await).to_string(),
+    ] {
+        assert!(
+            said.contains("two of its ranges cover one address"),
+            "{said}"
+        );
+    }
+    assert_eq!(member.status().await.unwrap().policy, held.header);
 }

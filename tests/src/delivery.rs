@@ -219,7 +219,8 @@ async fn w11_a_list_of_over_four_mebibytes_travels_in_pages() {
     )
     .await
     .unwrap();
-    assert!(policy.list.len() == 80_000 && paxpay_protocol::encode(&policy).len() > 4 << 20);
+    let list = policy.list.into_entries();
+    assert!(list.len() == 80_000 && paxpay_protocol::encode(&list).len() > 4 << 20);
 }
 
 #[tokio::test]

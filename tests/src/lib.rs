@@ -28,6 +28,7 @@ mod helpers;
 mod inputs;
 mod issuer;
 mod layout;
+mod list_edits;
 mod malformed;
 mod mishaps;
 mod monitoring;

@@ -7,8 +7,8 @@ use std::process::Stdio;
 use std::sync::Arc;
 
 use paxpay_protocol::{
-    CircuitKeys, Limits, List, Owner, Policy, PolicyTerms, RegulatorKey, Restriction, Secret,
-    Shape, Submission, TIERS, TransferPlan, Version,
+    CircuitKeys, HeldList, HeldPolicy, Limits, List, Owner, PolicyTerms, RegulatorKey, Restriction,
+    Secret, Shape, Submission, TIERS, TransferPlan, Version,
 };
 use paxpay_sdk::founding::Blueprint;
 use paxpay_sdk::{Change, LimitsChange, Network, Proposal, Settings};
@@ -109,17 +109,26 @@ async fn v27_a_new_policy_needs_the_newest_relation_and_the_one_in_force_is_stil
         let list = List::from([(listed, Restriction::default())]);
         let terms = PolicyTerms::new(epoch, [Limits::WIDEST; TIERS], &list, file.list_depth());
         let header = terms.unwrap().0.sign(&regulator, file.id());
-        Policy { header, list }
+        let list = HeldList::Sorted(list);
+        HeldPolicy { header, list }
     };
     live.cluster.kill(3).await.unwrap();
     let in_force = without_second_root(1);
-    committee.publish_policy(&in_force).await.unwrap();
+    committee
+        .publish_policy(&in_force, &in_force.list)
+        .await
+        .unwrap();
     add_second_relation(&live).await;
 
-    let refused = committee.publish_policy(&without_second_root(2)).await;
+    let refused = committee
+        .publish_policy(&without_second_root(2), &in_force.list)
+        .await;
     let said = refused.unwrap_err().to_string();
     assert!(said.contains("does not admit relation 2"), "{said}");
-    committee.publish_policy(&in_force).await.unwrap();
+    committee
+        .publish_policy(&in_force, &in_force.list)
+        .await
+        .unwrap();
 
     live.cluster.restart(3).await.unwrap();
     eventually(async || {

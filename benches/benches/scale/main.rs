@@ -7,6 +7,7 @@ mod coins;
 mod compare;
 mod helpers;
 mod list;
+mod list_edit;
 mod scan;
 mod wire;
 
@@ -68,6 +69,9 @@ async fn main() {
     }
     if wanted("list") {
         list::run().await;
+    }
+    if wanted("list") || wanted("edit") {
+        list_edit::run().await;
     }
     if wanted("open") {
         list::run_open().await;

@@ -1,14 +1,17 @@
 //! A register's copy of the latest policy that it has seen.
 //!
 //! The list is kept in buckets, so that looking an address up reads one of them, and a new policy
-//! rewrites only those that it changes.
+//! rewrites only those that it changes. The regulator also keeps the pages of a placed list, since
+//! its next edit starts from their places and their tree.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{Network, Result};
-use paxpay_common::list_key;
-use paxpay_protocol::{List, Owner, Policy, PolicyHeader, Restriction};
+use paxpay_common::{differing_pages, list_key, load_placed_list, save_placed_list};
+use paxpay_protocol::{
+    HeldList, HeldPolicy, LeafPage, List, Owner, PlacedLeaf, PolicyHeader, Restriction,
+};
 use paxpay_vault::{Transaction, record};
 
 /// With this many buckets, the longest list, of a million entries, has 54 KB in each.
@@ -31,21 +34,23 @@ fn bucket_of(owner: Owner) -> u16 {
     u16::from_le_bytes([key[0], key[1]]) % BUCKETS
 }
 
+/// The former entry of each address that changed, or `None` if the address was not listed.
+type FormerEntries = Vec<(Owner, Option<Restriction>)>;
+
 /// The changes that turn a policy back into the one that it replaced.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(crate) struct Undo {
     header: PolicyHeader,
-    /// The former entry of each address that changed, or `None` if the address was not listed.
-    entries: Vec<(Owner, Option<Restriction>)>,
+    entries: FormerEntries,
 }
 
 impl Undo {
-    pub(crate) fn apply(self, policy: &mut Policy) {
-        policy.header = self.header;
+    pub(crate) fn apply(self, header: &mut PolicyHeader, list: &mut List) {
+        *header = self.header;
         for (owner, restriction) in self.entries {
             match restriction {
-                Some(restriction) => policy.list.insert(owner, restriction),
-                None => policy.list.remove(&owner),
+                Some(restriction) => list.insert(owner, restriction),
+                None => list.remove(&owner),
             };
         }
     }
@@ -61,7 +66,7 @@ pub(crate) fn header(store: &Transaction, network: &Network) -> Result<PolicyHea
         }))
 }
 
-fn list(store: &Transaction) -> Result<List> {
+pub(crate) fn list(store: &Transaction) -> Result<List> {
     Ok(store
         .all::<Bucket>(0)?
         .into_iter()
@@ -69,41 +74,84 @@ fn list(store: &Transaction) -> Result<List> {
         .collect())
 }
 
-pub(crate) fn policy(store: &Transaction, network: &Network) -> Result<Policy> {
-    Ok(Policy {
-        header: header(store, network)?,
-        list: list(store)?,
-    })
+/// The policy that [`save_to_edit`] has stored.
+pub(crate) fn policy(store: &Transaction, network: &Network) -> Result<HeldPolicy> {
+    let header = header(store, network)?;
+    let list = if header.terms.keeps_places() {
+        HeldList::Placed(load_placed_list(store, &header.terms)?)
+    } else {
+        HeldList::Sorted(list(store)?)
+    };
+    Ok(HeldPolicy { header, list })
+}
+
+fn bucket(store: &Transaction, number: u16) -> Result<List> {
+    let bucket = store.get::<Bucket>(&number)?;
+    Ok(bucket.map(|bucket| bucket.list).unwrap_or_default())
 }
 
 /// The entries that the circuit applies to `owner`: its own, and those of other addresses with the
 /// same list key. The list key is the part of an address by which relation 1 looks it up.
 pub(crate) fn entries_for(store: &Transaction, owner: Owner) -> Result<List> {
-    let mut list = store
-        .get::<Bucket>(&bucket_of(owner))?
-        .map(|bucket| bucket.list)
-        .unwrap_or_default();
+    let mut list = bucket(store, bucket_of(owner))?;
     let key = list_key(owner);
     list.retain(|other, _| list_key(*other) == key);
     Ok(list)
 }
 
-/// Stores a policy whose signature the caller has checked, unless the register already holds that
-/// policy or a later one. If the copy changes, the result can undo the change.
+/// Stores the entries of a policy whose signature the caller has checked, unless the register
+/// already holds that policy or a later one.
 pub(crate) fn save(
     store: &Transaction,
     network: &Network,
-    policy: &Policy,
+    header: PolicyHeader,
+    entries: &List,
+) -> Result<()> {
+    let save_list = |_: &PolicyHeader| save_changes(store, &list(store)?, entries);
+    replace(store, network, header, save_list).map(drop)
+}
+
+/// Like [`save`], but it also keeps what an edit needs. If the copy changes, the result can undo the
+/// change.
+pub(crate) fn save_to_edit(
+    store: &Transaction,
+    network: &Network,
+    policy: &HeldPolicy,
+) -> Result<Option<Undo>> {
+    let entries_of = |pages: Vec<LeafPage>| -> List {
+        let leaves = pages.iter().flat_map(LeafPage::leaves);
+        leaves.flat_map(PlacedLeaf::entries).collect()
+    };
+    replace(store, network, policy.header, |held| {
+        let placed = policy.list.placed();
+        let former = match placed.filter(|_| held.terms.keeps_places()) {
+            Some(placed) => {
+                let [old, new] = differing_pages(store, placed)?.map(entries_of);
+                save_changes(store, &old, &new)?
+            }
+            None => save_changes(store, &list(store)?, policy.list.sorted())?,
+        };
+        placed.map_or(Ok(()), |placed| save_placed_list(store, placed))?;
+        Ok(former)
+    })
+}
+
+/// Stores `new` if it is news. If it has another list, `save_list` is called with the held header.
+fn replace(
+    store: &Transaction,
+    network: &Network,
+    new: PolicyHeader,
+    save_list: impl FnOnce(&PolicyHeader) -> Result<FormerEntries>,
 ) -> Result<Option<Undo>> {
     let held = header(store, network)?;
-    if held == policy.header || held.terms.epoch > policy.header.terms.epoch {
+    if held == new || held.terms.epoch > new.terms.epoch {
         return Ok(None);
     }
-    store.put(&Header(policy.header))?;
-    let entries = if held.terms.has_list_of(&policy.header.terms) {
+    store.put(&Header(new))?;
+    let entries = if held.terms.has_list_of(&new.terms) {
         Vec::new()
     } else {
-        save_list(store, &policy.list)?
+        save_list(&held)?
     };
     Ok(Some(Undo {
         header: held,
@@ -111,27 +159,30 @@ pub(crate) fn save(
     }))
 }
 
-/// Rewrites the buckets in which `new` differs from the stored list, and returns the former entry
-/// of each address that changes.
-fn save_list(store: &Transaction, new: &List) -> Result<Vec<(Owner, Option<Restriction>)>> {
-    let old = list(store)?;
+/// Replaces the stored entries `old` by `new`, and rewrites only the buckets in which they differ.
+fn save_changes(store: &Transaction, old: &List, new: &List) -> Result<FormerEntries> {
     let changed: BTreeSet<_> = old
         .keys()
         .chain(new.keys())
         .filter(|owner| old.get(owner) != new.get(owner))
         .collect();
-    let mut buckets: BTreeMap<_, _> = changed
-        .iter()
-        .map(|owner| (bucket_of(**owner), List::new()))
-        .collect();
-    for (owner, restriction) in new {
-        if let Some(bucket) = buckets.get_mut(&bucket_of(*owner)) {
-            bucket.insert(*owner, *restriction);
-        }
+    let mut by_bucket = BTreeMap::<_, Vec<_>>::new();
+    for owner in &changed {
+        by_bucket
+            .entry(bucket_of(**owner))
+            .or_default()
+            .push(**owner);
     }
-    buckets
-        .into_iter()
-        .try_for_each(|(number, list)| store.put(&Bucket { number, list }))?;
+    for (number, owners) in by_bucket {
+        let mut list = bucket(store, number)?;
+        for owner in owners {
+            match new.get(&owner) {
+                Some(restriction) => list.insert(owner, *restriction),
+                None => list.remove(&owner),
+            };
+        }
+        store.put(&Bucket { number, list })?;
+    }
     Ok(changed
         .into_iter()
         .map(|owner| (*owner, old.get(owner).copied()))

@@ -17,6 +17,7 @@ pub mod pasted;
 mod payment;
 mod policy;
 mod scan;
+mod stored_list;
 mod timeline;
 mod uri;
 
@@ -34,5 +35,6 @@ pub use outcome::*;
 pub use payment::*;
 pub use policy::*;
 pub use scan::*;
+pub use stored_list::*;
 pub use timeline::*;
 pub use uri::*;

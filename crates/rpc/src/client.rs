@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use futures::StreamExt;
 use paxpay_protocol::{
     Answer, Bytes, Certificate, CheckedNetwork, Closing, Cursor, Error, HandoverReport, Head,
-    Heads, Id, LogPage, Policy, Search, StampedEntry, Submission,
+    Heads, Id, LogPage, Policy, PolicyDifference, Search, StampedEntry, Submission,
 };
 use tonic::transport::Channel;
 use tonic::{Code, Response, Status};
@@ -29,7 +29,7 @@ pub struct GrpcClient {
 }
 
 /// Turns the status `Unimplemented` into `None`. A committee is upgraded one validator at a time,
-/// so peers must bear with one that does not serve heads and certificates yet.
+/// so peers must bear with one that does not serve heads, certificates and differences yet.
 fn if_kept<M>(outcome: Result<Response<M>, Status>) -> Result<Option<Response<M>>, Status> {
     match outcome {
         Err(status) if status.code() == Code::Unimplemented => Ok(None),
@@ -199,6 +199,28 @@ impl Link for GrpcClient {
         let pages = futures::stream::iter(pages);
         self.payments().publish_policy(pages).await?;
         Ok(())
+    }
+
+    async fn policy_difference(
+        &self,
+        base: Bytes<32>,
+    ) -> Result<Option<PolicyDifference>, CallError> {
+        let request = v2::GetPolicyDifferenceRequest {
+            network: self.network.clone(),
+            base: base.0.to_vec(),
+        };
+        let reply = if_kept(self.reading().get_policy_difference(request).await)?;
+        let difference = reply.and_then(|reply| reply.into_inner().difference);
+        difference.map(Response::new).map(checked).transpose()
+    }
+
+    async fn publish_difference(&self, difference: PolicyDifference) -> Result<bool, CallError> {
+        let request = v2::PublishPolicyDifferenceRequest {
+            network: self.network.clone(),
+            difference: Some(difference.into()),
+        };
+        let reply = if_kept(self.payments().publish_policy_difference(request).await)?;
+        Ok(reply.is_some_and(|reply| reply.into_inner().taken))
     }
 
     async fn key_piece(&self, hash: Bytes<32>, offset: u64) -> Result<Vec<u8>, CallError> {

@@ -35,7 +35,10 @@ pub mod v2;
 pub use call_error::CallError;
 pub use client::GrpcClient;
 pub use convert::required;
-pub use link::{KEY_PIECE_BYTES, Link, Listings, SelfReport, fetch_certificates, fetch_policy};
+pub use link::{
+    KEY_PIECE_BYTES, Link, Listings, PolicyUpdate, SelfReport, fetch_certificates, fetch_policy,
+    fetch_policy_update,
+};
 pub use listing::{Content, ContentHash, Depth, Listed, Listing, SerialPrefix, Summary, mark_of};
 pub use reservation::{Advice, Grant, Reservation};
 pub use scheduler::{Scheduler, Stopped};

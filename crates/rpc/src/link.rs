@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use futures::stream::BoxStream;
 use paxpay_protocol::{
     Answer, Bytes, Certificate, CheckedNetwork, Closing, Cursor, HandoverReport, Head, Heads, Id,
-    LogPage, Policy, PolicyHeader, Search, StampedEntry, Submission,
+    LogPage, Policy, PolicyDifference, PolicyHeader, Search, StampedEntry, Submission,
 };
 
 use crate::call_error::CallError;
@@ -122,6 +122,19 @@ pub trait Link: Send + Sync {
     async fn policy_page(&self, page: u32) -> Result<Policy, CallError>;
     /// Hands the validator a later policy.
     async fn publish_policy(&self, policy: Policy) -> Result<(), CallError>;
+    /// The validator's policy, as its difference from the list with the hash `base`. It is `None`
+    /// if the validator cannot give that, which is the default.
+    async fn policy_difference(
+        &self,
+        _base: Bytes<32>,
+    ) -> Result<Option<PolicyDifference>, CallError> {
+        Ok(None)
+    }
+    /// Hands the validator a later policy as a difference. The result is false if the validator
+    /// needs the whole policy instead, which is the default.
+    async fn publish_difference(&self, _difference: PolicyDifference) -> Result<bool, CallError> {
+        Ok(false)
+    }
     /// The piece of a proving key that starts at `offset`.
     async fn key_piece(&self, hash: Bytes<32>, offset: u64) -> Result<Vec<u8>, CallError>;
 
@@ -150,16 +163,54 @@ pub async fn fetch_policy(
         .header
         .verify(network, network.regulator_keys())
         .map_err(CallError::bad_answer)?;
-    for number in 1..policy.header.terms.pages() {
+    let mut number = 1;
+    while policy.lacks_page(number) {
         let next = page(number).await?;
         if next.header != policy.header {
             return Err(CallError::Unavailable(
                 "its policy changed during the download".into(),
             ));
         }
-        policy.list.extend(next.list);
+        policy.add_page(next).map_err(CallError::bad_answer)?;
+        number += 1;
     }
     Ok(policy)
+}
+
+/// A validator's policy as it was downloaded, with its list still unchecked.
+pub enum PolicyUpdate {
+    /// The difference from the list that the caller has.
+    Difference(PolicyDifference),
+    /// The whole policy.
+    Whole(Policy),
+}
+
+impl PolicyUpdate {
+    /// The policy's header.
+    pub fn header(&self) -> &PolicyHeader {
+        match self {
+            Self::Difference(difference) => &difference.header,
+            Self::Whole(policy) => &policy.header,
+        }
+    }
+}
+
+/// Downloads a validator's policy as its difference from the list with the hash `base`. If there is
+/// no `base`, or the validator has no such difference, this does what [`fetch_policy`] does.
+pub async fn fetch_policy_update(
+    validator: &dyn Link,
+    network: &CheckedNetwork,
+    scheduler: Scheduler,
+    base: Option<Bytes<32>>,
+) -> Result<PolicyUpdate, CallError> {
+    if let Some(base) = base {
+        let ask = move || validator.policy_difference(base);
+        if let Some(difference) = scheduler.outlast_overload(PAGE_PATIENCE, ask).await? {
+            return Ok(PolicyUpdate::Difference(difference));
+        }
+    }
+    let policy = fetch_policy(validator, network, scheduler).await?;
+    Ok(PolicyUpdate::Whole(policy))
 }
 
 /// Asks a validator for its certificates of at most [`LogPage::MAX_ENTRIES`] requests. A

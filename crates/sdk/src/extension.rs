@@ -48,8 +48,8 @@ pub use async_trait::async_trait;
 #[doc(inline)]
 pub use paxpay_protocol::{
     Answer, Certificate, Closing, Cursor, HandoverReport, Head, Heads, LogEntry, LogPage, Policy,
-    PolicyHeader, ProofBytes, ProofStatement, Request, Search, StampedEntry, Submission, Version,
-    Witness,
+    PolicyDifference, PolicyHeader, ProofBytes, ProofStatement, Request, Search, StampedEntry,
+    Submission, Version, Witness,
 };
 #[doc(inline)]
 pub use paxpay_protocol::{Bytes, Refusal};

@@ -36,6 +36,7 @@ mod mending;
 mod metrics;
 mod metrics_page;
 mod old_pages;
+mod peers_policy;
 mod pool;
 mod progress;
 mod queue;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use paxpay_protocol::{
     Answer, Bytes, Certificate, Closing, Completeness, Cursor, HandoverReport, Head, Heads, Id,
-    LogPage, Policy, Refusal, Search, StampedEntry, Submission,
+    LogPage, Policy, PolicyDifference, Refusal, Search, StampedEntry, Submission,
 };
 use paxpay_rpc::{
     Advice, CallError, Content, Depth, KEY_PIECE_BYTES, Link, Listing, Reservation, SelfReport,
@@ -186,6 +186,25 @@ impl Link for Server {
         self.expect_inherited()?;
         self.blocking(&self.lanes.uploads, move |validator| {
             validator.take_policy(&policy)
+        })
+        .await
+    }
+
+    async fn policy_difference(
+        &self,
+        base: Bytes<32>,
+    ) -> Result<Option<PolicyDifference>, CallError> {
+        self.expect_inherited()?;
+        self.blocking(&self.lanes.scans, move |validator| {
+            validator.held_policy_difference(base)
+        })
+        .await
+    }
+
+    async fn publish_difference(&self, difference: PolicyDifference) -> Result<bool, CallError> {
+        self.expect_inherited()?;
+        self.blocking(&self.lanes.uploads, move |validator| {
+            validator.take_difference(&difference)
         })
         .await
     }

@@ -159,12 +159,39 @@ impl Validator for Service {
         let upload = is_new.then(|| self.uploads.try_acquire()).transpose();
         let upload = upload.map_err(|_| CallError::Overloaded)?;
         if upload.is_some() {
-            for _ in 1..policy.header.terms.pages() {
-                policy.list.extend(self.next_page(&mut pages).await?.list);
+            let mut count = 1;
+            while policy.lacks_page(count) {
+                let page = self.next_page(&mut pages).await?;
+                policy.add_page(page).map_err(malformed)?;
+                count += 1;
             }
         }
         self.server.publish_policy(policy).await?;
         Ok(Response::new(v2::PublishPolicyResponse {}))
+    }
+
+    async fn get_policy_difference(
+        &self,
+        request: Request<v2::GetPolicyDifferenceRequest>,
+    ) -> Reply<v2::GetPolicyDifferenceResponse> {
+        let request = request.into_inner();
+        let server = self.server_of(&request.network)?;
+        let base = Bytes::from_slice(&request.base, "list hash").map_err(malformed)?;
+        let difference = server.policy_difference(base).await?.map(Into::into);
+        Ok(Response::new(v2::GetPolicyDifferenceResponse {
+            difference,
+        }))
+    }
+
+    async fn publish_policy_difference(
+        &self,
+        request: Request<v2::PublishPolicyDifferenceRequest>,
+    ) -> Reply<v2::PublishPolicyDifferenceResponse> {
+        let request = request.into_inner();
+        let server = self.server_of(&request.network)?;
+        let difference = required(request.difference, "list difference").map_err(malformed)?;
+        let taken = server.publish_difference(difference).await?;
+        Ok(Response::new(v2::PublishPolicyDifferenceResponse { taken }))
     }
 
     async fn get_proving_key(

@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use paxpay_blindsig::SecretKey;
 use paxpay_protocol::{
     Answer, Bytes, Certificate, CheckedNetwork, Closing, Cursor, Era, HandoverReport, Head, Heads,
-    Id, LogDigest, LogEntry, LogPage, Policy, ProofStatement, Purpose, Refusal, Seal, Search,
-    StampedEntry, Submission, ValidatorKey,
+    Id, LogDigest, LogEntry, LogPage, Policy, PolicyDifference, ProofStatement, Purpose, Refusal,
+    Seal, Search, StampedEntry, Submission, ValidatorKey,
 };
 use paxpay_rpc::{
     Advice, CallError, Content, Depth, Grant, Link, Listing, Reservation, SelfReport,
@@ -53,6 +53,8 @@ pub enum Behaviour {
     AlterContents,
     /// Lists its log truly, but never answers a call for contents.
     WithholdContents,
+    /// Leaves the last leaf out of each difference of the list that it serves.
+    CutDifferences,
     /// Says that another copy of the wallet has every reservation.
     Squat,
     /// Grants every reservation to whoever asks, and says that nothing is locked.
@@ -378,6 +380,22 @@ impl Link for Member {
 
     async fn publish_policy(&self, policy: Policy) -> Result<(), CallError> {
         self.reach().await?.0.publish_policy(policy).await
+    }
+
+    async fn policy_difference(
+        &self,
+        base: Bytes<32>,
+    ) -> Result<Option<PolicyDifference>, CallError> {
+        let (server, behaviour) = self.reach().await?;
+        let mut difference = server.policy_difference(base).await?;
+        if let (Behaviour::CutDifferences, Some(difference)) = (behaviour, &mut difference) {
+            difference.leaves.pop_last();
+        }
+        Ok(difference)
+    }
+
+    async fn publish_difference(&self, difference: PolicyDifference) -> Result<bool, CallError> {
+        self.reach().await?.0.publish_difference(difference).await
     }
 
     async fn network_file(&self) -> Result<String, CallError> {

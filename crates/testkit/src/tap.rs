@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use futures::future::BoxFuture;
 use paxpay_protocol::{
     Answer, Bytes, Certificate, Closing, Cursor, HandoverReport, Head, Heads, Id, LogPage, Policy,
-    Search, StampedEntry, Submission,
+    PolicyDifference, Search, StampedEntry, Submission,
 };
 use paxpay_rpc::{Advice, CallError, Content, Depth, Link, Listing, Reservation, SelfReport};
 use paxpay_sdk::{Result, Transport};
@@ -116,6 +116,22 @@ impl Link for Tapped {
     async fn policy_page(&self, page: u32) -> Result<Policy, CallError> {
         self.pass(Message::OtherRequest, self.api.policy_page(page))
             .await
+    }
+
+    async fn policy_difference(
+        &self,
+        base: Bytes<32>,
+    ) -> Result<Option<PolicyDifference>, CallError> {
+        self.pass(Message::OtherRequest, self.api.policy_difference(base))
+            .await
+    }
+
+    async fn publish_difference(&self, difference: PolicyDifference) -> Result<bool, CallError> {
+        self.pass(
+            Message::OtherRequest,
+            self.api.publish_difference(difference),
+        )
+        .await
     }
 
     async fn publish_policy(&self, policy: Policy) -> Result<(), CallError> {

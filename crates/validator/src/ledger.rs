@@ -3,8 +3,8 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_protocol::{
-    Body, Bytes, Circuit, Error, Id, List, LockKey, Policy, PolicyHeader, Request, Shape, decode,
-    encode,
+    Body, Bytes, Circuit, Error, HeldList, Id, LIST_PAGE_ENTRIES, List, LockKey, PlacedList,
+    PolicyHeader, Request, Shape, decode, encode,
 };
 
 use crate::{Changes, Key, OpenError, Reader, Store, StoreError, StoreState, Table};
@@ -308,20 +308,32 @@ impl<'a> Ledger<'a> {
             .unwrap_or_default())
     }
 
-    pub(crate) fn set_policy(&mut self, policy: &Policy) -> Result<(), StoreError> {
-        let held = self.policy_header()?;
-        self.put(Table::Meta, POLICY_KEY, &policy.header);
+    /// Stores a policy. `before` is a list that was held a moment ago, if that was a placed one.
+    pub(crate) fn set_policy(
+        &mut self,
+        header: &PolicyHeader,
+        list: &HeldList,
+        before: Option<&PlacedList>,
+    ) -> Result<(), StoreError> {
+        let held = self.policy_header()?.map(|header| header.terms);
+        self.put(Table::Meta, POLICY_KEY, header);
         self.raise_format()?;
-        if held.is_some_and(|held| held.terms.list_hash == policy.header.terms.list_hash) {
+        if held.is_some_and(|held| held.list_hash == header.terms.list_hash) {
             return Ok(());
         }
-        for page in 0..held.map_or(0, |header| header.terms.pages()) {
-            self.changes
-                .insert((Table::Meta, numbered_key("list page", page)), None);
+        let sorted = held.filter(|held| !held.keeps_places());
+        for page in 0..sorted.map_or(0, |held| held.pages()) {
+            self.delete(Table::Meta, &numbered_key("list page", page));
         }
-        for (number, page) in (0..).zip(policy.pages()) {
-            self.put(Table::Meta, &numbered_key("list page", number), &page.list);
+        if let HeldList::Sorted(list) = list {
+            let mut entries = list.iter();
+            for number in 0..header.terms.pages() {
+                let page: Vec<_> = entries.by_ref().take(LIST_PAGE_ENTRIES).collect();
+                self.put(Table::Meta, &numbered_key("list page", number), &page);
+            }
         }
-        Ok(())
+        // Another process on this store may have replaced that list since.
+        let before = before.filter(|list| held.is_some_and(|held| held.list_hash == list.hash()));
+        self.set_placed_list(list.placed(), before)
     }
 }

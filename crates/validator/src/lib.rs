@@ -46,6 +46,7 @@ mod log;
 mod mending;
 mod old_logs;
 mod peers;
+mod placed_list;
 mod policy;
 mod receipts;
 mod recovery;

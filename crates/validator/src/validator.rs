@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use paxpay_blindsig::SecretKey;
 use paxpay_protocol::{
-    CheckedNetwork, Completeness, Era, Error, Request, Signer, ValidatorKey, Versions,
+    CheckedNetwork, Completeness, Era, Error, PlacedList, Request, Signer, ValidatorKey, Versions,
 };
 use paxpay_snark::{Verifier, VerifyingKey};
 
@@ -36,6 +36,8 @@ pub struct Validator {
     /// Held while a policy is checked and stored. Several peers often bring the same one at once,
     /// and only the first should have its tree built.
     pub(crate) taking_policy: Mutex<()>,
+    /// The placed list that was last read or stored. Its hash tells whether it is still current.
+    pub(crate) placed_list: Mutex<Option<PlacedList>>,
     /// While this is set, the validator signs nothing new. It is set from a start until enough
     /// peers have found no rollback, and again if a rollback is found.
     pub(crate) awaits_peers: AtomicBool,
@@ -150,6 +152,7 @@ impl Validator {
             store,
             clock: Arc::new(system_clock),
             taking_policy: Mutex::new(()),
+            placed_list: Mutex::default(),
             awaits_peers: AtomicBool::new(false),
         };
         validator

@@ -119,8 +119,11 @@ impl Issuer {
             .await?;
         self.keep_network().await?;
         if let Found::Downloaded(policy) = found {
-            self.write(move |issuer, store| policy_copy::save(store, &issuer.network, &policy))
-                .await?;
+            self.write(move |issuer, store| {
+                let entries = policy.list.into_entries();
+                policy_copy::save(store, &issuer.network, policy.header, &entries)
+            })
+            .await?;
         }
         Ok(())
     }

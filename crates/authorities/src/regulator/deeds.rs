@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use paxpay_client::Result;
-use paxpay_protocol::{ListStatus, Policy};
+use paxpay_protocol::{List, ListStatus, PolicyHeader};
 use paxpay_vault::Transaction;
 
 use super::Regulator;
@@ -20,10 +20,10 @@ impl Regulator {
         &self,
         store: &Transaction,
         act: &'static str,
-        before: &Policy,
-        after: &Policy,
+        [before, after]: [&PolicyHeader; 2],
+        changed: &List,
     ) -> Result<()> {
-        let [old, new] = [before, after].map(|policy| self.view(&policy.header, false));
+        let [old, new] = [before, after].map(|header| self.view(header, false));
         let tiers = new.limits.iter().filter(|tier| !old.limits.contains(tier));
         let mut changes: Vec<_> = tiers.map(ToString::to_string).collect();
         if let Some(period) = new
@@ -34,17 +34,12 @@ impl Regulator {
             changes.push(format!("period {period}, with the one before {earlier}"));
         }
 
-        let owners: BTreeSet<_> = before.list.keys().chain(after.list.keys()).collect();
-        let changed: Vec<_> = owners
-            .into_iter()
-            .filter(|owner| before.list.get(owner) != after.list.get(owner))
-            .collect();
         let mut people = BTreeSet::new();
-        for (place, owner) in changed.iter().enumerate() {
+        for (place, owner) in changed.keys().enumerate() {
             people.extend(store.get::<Holder>(owner)?.map(|holder| holder.tag));
             if place < MOST_NAMED {
                 changes.push(
-                    self.entry(store, **owner, ListStatus::of(&after.list, **owner))?
+                    self.entry(store, *owner, ListStatus::of(changed, *owner))?
                         .to_string(),
                 );
             }
@@ -58,7 +53,7 @@ impl Regulator {
                 act,
                 details: changes.join(". "),
                 people: people.into_iter().collect(),
-                policy: Some(after.header),
+                policy: Some(*after),
             },
         )
     }

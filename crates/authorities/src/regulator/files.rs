@@ -1,6 +1,6 @@
 //! All that the register knows of one person, and what the policy says of them.
 
-use paxpay_client::{Amount, Error, ErrorKind, Found, Result, invalid};
+use paxpay_client::{Amount, Error, ErrorKind, Result, invalid};
 use paxpay_common::{discreet_debug, timestamp};
 use paxpay_protocol::{Address, Bytes, ListStatus, Owner, hashes};
 use paxpay_vault::{Transaction, damaged};
@@ -163,13 +163,9 @@ impl Regulator {
         };
         let ((person, known), committee) = (self.write(find).await?, self.network.committee());
         // If the policy has not changed, its list is neither downloaded nor read.
-        match committee
-            .latest_list(&committee.survey_policy().await?, known)
-            .await?
-        {
-            Found::SameList(header) if *header == known => {}
-            Found::SameList(_) => drop(self.latest().await?),
-            Found::Downloaded(policy) => drop(self.note(policy).await?),
+        let survey = committee.survey_policy().await?;
+        if survey.0.first().is_none_or(|(latest, _)| *latest != known) {
+            self.latest().await?;
         }
         self.write(move |regulator, store| regulator.file_of(store, person))
             .await

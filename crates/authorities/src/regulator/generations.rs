@@ -3,11 +3,10 @@
 use paxpay_client::{Error, ErrorKind, Result, invalid, require};
 use paxpay_common::Admission;
 use paxpay_common::pasted::armored;
-use paxpay_protocol::{
-    Counters, List, ListStatus, MAX_GENERATION, OpenedTransfer, ReopeningRequest, Version,
-};
+use paxpay_protocol::{Counters, MAX_GENERATION, OpenedTransfer, ReopeningRequest, Version};
 use paxpay_vault::Transaction;
 
+use super::edited_list::EditedList;
 use super::holders::Holders;
 use super::person::{Carried, Person};
 use super::{Account, PolicyView, Regulator, as_warning};
@@ -45,9 +44,9 @@ fn next_generation(person: &Person) -> Result<u32> {
         .ok_or_else(|| invalid("that account has no generations left"))
 }
 
-fn retire_in(list: &mut List, person: &Person) -> Result<()> {
+fn retire_in(list: &mut EditedList, person: &Person) -> Result<()> {
     let next = next_generation(person)?;
-    ListStatus::change(list, person.payee.owner, |listing| {
+    list.change(person.payee.owner, |listing| {
         listing.lowest_generation = listing.lowest_generation.max(next)
     });
     Ok(())
@@ -86,20 +85,17 @@ impl Regulator {
     fn move_on(
         &self,
         store: &Transaction,
-        list: &mut List,
+        list: &mut EditedList,
         admission: &Admission,
         [old, new]: [&Person; 2],
     ) -> Result<Vec<String>> {
         retire_in(list, old)?;
         let mut warnings = Vec::new();
         let addresses = Holders::of(store)?.of_person(new.tag)?;
-        if addresses
-            .iter()
-            .any(|owner| ListStatus::of(list, *owner).sanctioned)
-        {
-            addresses.iter().for_each(|owner| {
-                ListStatus::change(list, *owner, |listing| listing.sanctioned = true)
-            });
+        if addresses.iter().any(|owner| list.status(*owner).sanctioned) {
+            addresses
+                .iter()
+                .for_each(|owner| list.change(*owner, |listing| listing.sanctioned = true));
             warnings.push(
                 "This person is sanctioned, and the sanction covers all of their addresses.".into(),
             );
@@ -108,13 +104,13 @@ impl Regulator {
         // A closed address stays closed if the account is reopened at it with nothing forgotten. It
         // may have been closed for a move, and its holder may need another tier to empty it.
         let moves = old.payee.owner != new.payee.owner;
-        ListStatus::change(list, new.payee.owner, |listing| {
+        list.change(new.payee.owner, |listing| {
             listing.closed &= !moves && !admission.forgets
         });
-        ListStatus::change(list, old.payee.owner, |listing| {
+        list.change(old.payee.owner, |listing| {
             listing.closed |= admission.close_old_address.unwrap_or(moves)
         });
-        if moves && !ListStatus::of(list, old.payee.owner).closed {
+        if moves && !list.status(old.payee.owner).closed {
             warnings.push(format!(
                 "Money that is paid to the old address can never be spent. To stop such payments, \
                  close {}.",

@@ -3,7 +3,7 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{ErrorKind, Result};
-use paxpay_protocol::Policy;
+use paxpay_protocol::{HeldList, HeldPolicy, List, PolicyHeader};
 use paxpay_vault::{Transaction, record};
 
 use super::Regulator;
@@ -23,10 +23,17 @@ record!(Steps, "policy steps", 1, |_| -> () {});
 
 /// A whole policy, as a register of format 1 kept each one.
 #[derive(BorshSerialize, BorshDeserialize)]
-struct PastPolicy(Policy);
+struct PastPolicy(PolicyHeader, List);
 record!(PastPolicy, "past policy", 1, |this| -> u64 {
-    this.0.header.terms.epoch
+    this.0.terms.epoch
 });
+
+impl From<PastPolicy> for HeldPolicy {
+    fn from(PastPolicy(header, list): PastPolicy) -> Self {
+        let list = HeldList::Sorted(list);
+        Self { header, list }
+    }
+}
 
 fn steps(store: &Transaction) -> Result<u64> {
     Ok(store.get(&())?.map_or(0, |Steps(count)| count))
@@ -37,17 +44,17 @@ impl Regulator {
     /// Later calls do nothing.
     pub(super) fn adopt_past_policies(&self, store: &Transaction) -> Result<()> {
         if store.put_new(&Steps(0))?
-            && let Some(PastPolicy(policy)) = store.last(0)?
+            && let Some(past) = store.last::<PastPolicy>(0)?
         {
-            self.remember(store, &policy)?;
+            self.remember(store, &past.into())?;
         }
         Ok(())
     }
 
     /// Makes `policy` the register's copy if it is news, and stores the step back to the policy
     /// that it replaces.
-    pub(super) fn remember(&self, store: &Transaction, policy: &Policy) -> Result<()> {
-        if let Some(undo) = policy_copy::save(store, &self.network, policy)? {
+    pub(super) fn remember(&self, store: &Transaction, policy: &HeldPolicy) -> Result<()> {
+        if let Some(undo) = policy_copy::save_to_edit(store, &self.network, policy)? {
             let number = steps(store)? + 1;
             store.put(&Step(number, undo))?;
             store.put(&Steps(number))?;
@@ -56,7 +63,11 @@ impl Regulator {
     }
 
     /// The policy that the one of `epoch` replaced, if this register has seen it.
-    pub(super) fn policy_before(&self, store: &Transaction, epoch: u64) -> Result<Option<Policy>> {
+    pub(super) fn policy_before(
+        &self,
+        store: &Transaction,
+        epoch: u64,
+    ) -> Result<Option<HeldPolicy>> {
         let before = epoch
             .checked_sub(1)
             .map(|epoch| self.policy_of_epoch(store, epoch));
@@ -66,23 +77,25 @@ impl Regulator {
         }
     }
 
-    /// The policy that this register last saw for an epoch.
-    pub(super) fn policy_of_epoch(&self, store: &Transaction, epoch: u64) -> Result<Policy> {
-        let (mut policy, mut number) = (policy_copy::policy(store, &self.network)?, steps(store)?);
-        while policy.header.terms.epoch > epoch
+    /// The policy that this register last saw for an epoch. Its list is only for looking addresses
+    /// up, since the steps keep no places.
+    pub(super) fn policy_of_epoch(&self, store: &Transaction, epoch: u64) -> Result<HeldPolicy> {
+        let mut header = policy_copy::header(store, &self.network)?;
+        let (mut list, mut number) = (policy_copy::list(store)?, steps(store)?);
+        while header.terms.epoch > epoch
             && let Some(Step(_, undo)) = store.get(&number)?
         {
-            undo.apply(&mut policy);
+            undo.apply(&mut header, &mut list);
             number -= 1;
         }
-        if policy.header.terms.epoch == epoch {
-            return Ok(policy);
+        if header.terms.epoch == epoch {
+            return Ok(PastPolicy(header, list).into());
         }
         let unseen =
             || ErrorKind::NotFound.because(format!("this register has not seen epoch {epoch}"));
         store
-            .get(&epoch)?
-            .map(|PastPolicy(policy)| policy)
+            .get::<PastPolicy>(&epoch)?
+            .map(Into::into)
             .ok_or_else(unseen)
     }
 }

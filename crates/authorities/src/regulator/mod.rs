@@ -3,6 +3,7 @@
 
 mod accounts;
 mod deeds;
+mod edited_list;
 mod enquiry;
 mod files;
 mod generations;

@@ -1,13 +1,14 @@
 //! Edits of the policy. Each edit reads the latest policy, changes some of its terms, and publishes
 //! the result under the next epoch.
 
-use paxpay_client::{ErrorKind, Found, PolicySurvey, Result, invalid};
+use paxpay_client::{ErrorKind, PolicySurvey, Result, invalid};
 use paxpay_protocol::{
-    Limits, List, ListRoot, ListTree, OpenPeriods, PeriodLimits, Policy, PolicyHeader, PolicyTerms,
-    Restriction, SecondTerms, TIERS, Version, WholeTree, digest,
+    HeldList, HeldPolicy, Limits, ListRoot, ListTree, OpenPeriods, PeriodLimits, PlacedList,
+    PolicyHeader, PolicyTerms, SecondTerms, TIERS, Version, WholeTree, digest,
 };
 use paxpay_vault::Transaction;
 
+use super::edited_list::EditedList;
 use super::journal::note_in_force;
 use super::{PolicyView, Regulator, as_warning};
 use crate::policy_copy;
@@ -19,21 +20,21 @@ pub(super) struct Edited {
     pub(super) limits: [Limits; TIERS],
     pub(super) period_limits: [PeriodLimits; TIERS],
     pub(super) periods: OpenPeriods,
-    pub(super) list: List,
+    pub(super) list: EditedList,
     /// Whether the policy is to follow the network file's relations, even if nothing else changes.
     pub(super) renews: bool,
     pub(super) warnings: Vec<String>,
 }
 
 impl Edited {
-    fn of(policy: &Policy) -> Self {
+    fn of(policy: &HeldPolicy) -> Self {
         let second = SecondTerms::or_unset(&policy.header.terms);
         Self {
             act: "renew",
             limits: policy.header.terms.limits,
             period_limits: second.limits,
             periods: second.periods,
-            list: policy.list.clone(),
+            list: EditedList::of(policy.list.clone()),
             renews: false,
             warnings: Vec::new(),
         }
@@ -48,10 +49,10 @@ impl Edited {
         }
     }
 
-    fn changes(&self, base: &Policy) -> bool {
+    fn changes(&self, base: &HeldPolicy) -> bool {
         let second = SecondTerms::or_unset(&base.header.terms);
         self.limits != base.header.terms.limits
-            || self.list != base.list
+            || !self.list.changes().is_empty()
             || self.second_terms(second.root, second.lowest_relation) != second
     }
 }
@@ -88,7 +89,7 @@ impl Roots {
 impl Regulator {
     /// Fetches the validators' latest policy, and saves it in the register. The survey says which
     /// validator holds which policy.
-    pub(super) async fn latest(&self) -> Result<(PolicySurvey, Policy)> {
+    pub(super) async fn latest(&self) -> Result<(PolicySurvey, HeldPolicy)> {
         let survey = self.network.committee().survey_policy().await?;
         self.keep_network().await?;
         let known = self
@@ -97,18 +98,8 @@ impl Regulator {
                 policy_copy::policy(store, &regulator.network)
             })
             .await?;
-        let policy = match self
-            .network
-            .committee()
-            .latest_list(&survey, known.header)
-            .await?
-        {
-            Found::SameList(header) => Policy {
-                header: *header,
-                ..known
-            },
-            Found::Downloaded(policy) => policy,
-        };
+        let committee = self.network.committee();
+        let policy = committee.latest_to_edit(&survey, known).await?;
         if self.is_in_force(&survey, &policy.header) {
             let header = policy.header;
             self.write(move |_, store| note_in_force(store, &header))
@@ -118,14 +109,14 @@ impl Regulator {
     }
 
     /// Saves the policy in the register, and hands it back.
-    pub(super) async fn note(&self, policy: Policy) -> Result<Policy> {
+    async fn note(&self, policy: HeldPolicy) -> Result<HeldPolicy> {
         self.write(move |regulator, store| regulator.remember(store, &policy).map(|()| policy))
             .await
     }
 
     /// Whether another policy with the same epoch as `policy` could still come into force. Building
     /// on `policy` would then undo an edit that was reported as successful.
-    fn may_be_overtaken(&self, survey: &PolicySurvey, policy: &Policy) -> bool {
+    fn may_be_overtaken(&self, survey: &PolicySurvey, policy: &HeldPolicy) -> bool {
         let of_epoch = || {
             survey
                 .0
@@ -142,14 +133,14 @@ impl Regulator {
 
     /// The latest policy, once it is safe to build on. If a rival policy could still overtake it,
     /// it is first published again.
-    pub(super) async fn settled_policy(&self) -> Result<(PolicySurvey, Policy)> {
+    pub(super) async fn settled_policy(&self) -> Result<(PolicySurvey, HeldPolicy)> {
         for _ in 0..3 {
             let (survey, policy) = self.latest().await?;
             if !self.may_be_overtaken(&survey, &policy)
                 || self
                     .network
                     .committee()
-                    .publish_policy(&policy)
+                    .publish_policy(&policy, &policy.list)
                     .await
                     .is_ok()
             {
@@ -187,12 +178,13 @@ impl Regulator {
                 Ok(Roots::of(base))
             };
         }
-        let fits_first = edited.list.len() < 1 << file.list_depth();
+        let entries = edited.list.length(base.entries as usize);
+        let fits_first = entries < 1 << file.list_depth();
         let first = base.admits(Version::FIRST)
             && file.is_live(Version::FIRST)
             && !sets_a_term
             && fits_first;
-        let second = base.second.is_some() || !first || !edited.list.is_empty();
+        let second = base.second.is_some() || !first || entries > 0;
         Ok(Roots {
             first,
             second,
@@ -200,51 +192,62 @@ impl Regulator {
         })
     }
 
-    /// Signs the policy that follows `base`. A tree takes seconds for a long list, so it is built
-    /// only if `base` has no root for it, or the list has changed.
-    pub(super) fn next_policy(&self, base: &Policy, edited: Edited) -> Result<Policy> {
-        let (file, old) = (self.network.file(), base.header.terms);
-        let (roots, has_same_list) = (self.roots_after(&old, &edited)?, edited.list == base.list);
-        let root = match (roots.first, has_same_list) {
-            (false, _) => ListRoot::default(),
-            (true, true) => old.root,
-            (true, false) => ListTree::new(&edited.list, file.list_depth())?.root(),
-        };
-        let second_root = match (roots.second, old.second) {
-            (false, _) => None,
-            (true, Some(old)) if has_same_list => Some(old.root),
-            (true, _) => Some(WholeTree::new(&edited.list)?.root()),
-        };
-        let terms = PolicyTerms {
+    /// Signs the policy that follows `base`. A tree takes seconds for a long list. So a placed list
+    /// is edited where it stands, and a sorted one has a tree built only if `base` has no root for
+    /// it, or the list has changed.
+    pub(super) fn next_policy(&self, base: &PolicyHeader, edited: &Edited) -> Result<HeldPolicy> {
+        let (file, old, changes) = (self.network.file(), base.terms, edited.list.changes());
+        let roots = self.roots_after(&old, edited)?;
+        let second_terms = |root| edited.second_terms(root, roots.lowest_relation);
+        let mut terms = PolicyTerms {
             epoch: old.epoch.saturating_add(1).max(file.first_current_epoch()),
             limits: edited.limits,
-            root,
-            list_hash: digest("list", &edited.list),
-            entries: edited.list.len() as u32,
+            root: ListRoot::default(),
             waiver_for: None,
-            second: second_root.map(|root| edited.second_terms(root, roots.lowest_relation)),
+            second: roots.second.then(|| second_terms(ListRoot::default())),
+            ..old
         };
-        Ok(Policy {
-            header: terms.sign(&self.current_key()?, file.id()),
-            list: edited.list,
-        })
+        let list = if terms.keeps_places() {
+            let list = match edited.list.base().placed() {
+                Some(base) => base.edited(changes)?,
+                None => PlacedList::packed(&edited.list.sorted())?,
+            };
+            (terms.list_hash, terms.entries) = (list.hash(), list.len() as u32);
+            terms.second = Some(second_terms(list.root()));
+            HeldList::Placed(list)
+        } else {
+            let list = edited.list.sorted();
+            (terms.list_hash, terms.entries) = (digest("list", &list), list.len() as u32);
+            let has_same_list = terms.list_hash == old.list_hash;
+            terms.root = match (roots.first, has_same_list) {
+                (false, _) => ListRoot::default(),
+                (true, true) => old.root,
+                (true, false) => ListTree::new(&list, file.list_depth())?.root(),
+            };
+            terms.second = match (roots.second, old.second) {
+                (false, _) => None,
+                (true, Some(old)) if has_same_list => Some(second_terms(old.root)),
+                (true, _) => Some(second_terms(WholeTree::new(&list)?.root())),
+            };
+            HeldList::Sorted(list)
+        };
+        let header = terms.sign(&self.current_key()?, file.id());
+        Ok(HeldPolicy { header, list })
     }
 
     /// Applies an edit to a copy of `base`, and checks the result. Returns `base` and the edited
     /// terms, and publishes nothing.
     pub(super) async fn apply_edit(
         &self,
-        base: Policy,
+        base: HeldPolicy,
         edit: impl FnOnce(&Self, &Transaction, &mut Edited) -> Result<()> + Send + 'static,
-    ) -> Result<(Policy, Edited)> {
+    ) -> Result<(HeldPolicy, Edited)> {
         let apply = move |regulator: &Self, store: &Transaction| {
             let mut edited = Edited::of(&base);
             edit(regulator, store, &mut edited)?;
-            edited
-                .list
-                .retain(|_, restriction| *restriction != Restriction::default());
-            check_list_length(edited.list.len())?;
-            regulator.expect_no_bystander(store, &base.list, &edited.list)?;
+            check_list_length(edited.list.length(base.header.terms.entries as usize))?;
+            let [before, after] = edited.list.around_changes();
+            regulator.expect_no_bystander(store, &before, &after)?;
             Ok((base, edited))
         };
         self.write(apply).await
@@ -264,7 +267,7 @@ impl Regulator {
     pub(super) async fn publish_edit(
         &self,
         survey: &PolicySurvey,
-        base: Policy,
+        base: HeldPolicy,
         mut edited: Edited,
     ) -> Result<PolicyView> {
         let mut warnings = std::mem::take(&mut edited.warnings);
@@ -278,19 +281,24 @@ impl Regulator {
         let needs_other_roots =
             edited.renews && self.roots_after(&terms, &edited)? != Roots::of(&terms);
         let is_unchanged = !edited.changes(&base) && !needs_other_roots;
+        let base_list = base.list.clone();
         let policy = if is_unchanged && has_current_key && !is_contested {
             base
         } else {
             let sign = move |regulator: &Self| {
-                let (act, next) = (edited.act, regulator.next_policy(&base, edited)?);
+                let next = regulator.next_policy(&base_header, &edited)?;
+                let (headers, changes) = ([&base_header, &next.header], edited.list.changes());
                 regulator
                     .register
-                    .write(|store| regulator.record_edit(store, act, &base, &next))?;
+                    .write(|store| regulator.record_edit(store, edited.act, headers, changes))?;
                 Ok(next)
             };
             self.offload(sign).await?
         };
-        self.network.committee().publish_policy(&policy).await?;
+        self.network
+            .committee()
+            .publish_policy(&policy, &base_list)
+            .await?;
         let header = policy.header;
         self.write(move |regulator, store| {
             note_in_force(store, &header)?;

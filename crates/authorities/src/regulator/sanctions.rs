@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use paxpay_client::{Result, invalid};
 use paxpay_common::discreet_debug;
-use paxpay_protocol::{Address, List, ListStatus, Owner};
+use paxpay_protocol::{Address, Owner};
 use paxpay_vault::Transaction;
 use serde::Serialize;
 
+use super::edited_list::EditedList;
 use super::holders::Holders;
 use super::policy::{Edited, check_list_length};
 use super::{KnownAddress, PolicyView, Regulator, as_warning};
@@ -87,7 +88,7 @@ impl Regulator {
         for owner in owners {
             reached.extend(holders.with_same_holder(*owner)?);
         }
-        let is_changed = |owner: &&Owner| ListStatus::of(list, **owner).sanctioned != sanctioned;
+        let is_changed = |owner: &&Owner| list.status(**owner).sanctioned != sanctioned;
         for owner in reached
             .difference(&named)
             .filter(is_changed)
@@ -99,15 +100,17 @@ impl Regulator {
             ));
         }
         warnings.sort();
-        for restriction in list.values_mut().filter(|_| action == Action::Replace) {
-            *restriction = ListStatus {
-                sanctioned: false,
-                ..ListStatus::from(*restriction)
+        if action == Action::Replace {
+            for owner in list
+                .base()
+                .select(|owner| !reached.contains(&owner))
+                .into_keys()
+            {
+                list.change(owner, |listing| listing.sanctioned = false);
             }
-            .into();
         }
         for owner in reached {
-            ListStatus::change(list, owner, |listing| listing.sanctioned = sanctioned);
+            list.change(owner, |listing| listing.sanctioned = sanctioned);
         }
         Ok(())
     }
@@ -127,17 +130,18 @@ impl Regulator {
         })
     }
 
-    /// The addresses that `list` sanctions and `other` does not.
-    fn sanctioned_only_in(
+    /// The addresses that the edit of `list` sanctions or, if `sanctioned` is false, frees.
+    fn newly(
         &self,
         store: &Transaction,
-        list: &List,
-        other: &List,
+        list: &EditedList,
+        sanctioned: bool,
     ) -> Result<Vec<String>> {
-        let is_only_here = |owner: &&Owner| {
-            ListStatus::of(list, **owner).sanctioned && !ListStatus::of(other, **owner).sanctioned
+        let has_turned = |owner: &&Owner| {
+            list.status(**owner).sanctioned == sanctioned
+                && list.base().status(**owner).sanctioned != sanctioned
         };
-        let owners = list.keys().filter(is_only_here);
+        let owners = list.changes().keys().filter(has_turned);
         owners.map(|owner| self.name_of(store, *owner)).collect()
     }
 
@@ -163,8 +167,8 @@ impl Regulator {
         };
         let (base, edited) = self.apply_edit(base, edit).await?;
         let compare = move |regulator: &Self, store: &Transaction| {
-            let added = regulator.sanctioned_only_in(store, &edited.list, &base.list)?;
-            let lifted = regulator.sanctioned_only_in(store, &base.list, &edited.list)?;
+            let added = regulator.newly(store, &edited.list, true)?;
+            let lifted = regulator.newly(store, &edited.list, false)?;
             Ok((base, edited, added, lifted))
         };
         let (base, edited, added, lifted) = self.read(compare).await?;
@@ -173,7 +177,7 @@ impl Regulator {
                 warning: as_warning(&edited.warnings),
                 ..self.view(&base.header, self.is_in_force(&survey, &base.header))
             };
-            let check = move |regulator: &Self| regulator.next_policy(&base, edited);
+            let check = move |regulator: &Self| regulator.next_policy(&base.header, &edited);
             self.offload(check).await.map(|_| view)?
         } else {
             self.publish_edit(&survey, base, edited).await?
@@ -223,9 +227,9 @@ impl Regulator {
     async fn set_closed(&self, addresses: &[Address], closed: bool) -> Result<PolicyView> {
         let edit = self.edit_of(addresses, move |_, _, Edited { act, list, .. }, owners| {
             *act = if closed { "close" } else { "open" };
-            owners.iter().for_each(|owner| {
-                ListStatus::change(list, *owner, |listing| listing.closed = closed)
-            });
+            owners
+                .iter()
+                .for_each(|owner| list.change(*owner, |listing| listing.closed = closed));
             Ok(())
         });
         self.edit_policy(edit?).await

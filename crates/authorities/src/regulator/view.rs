@@ -6,7 +6,7 @@ use std::fmt;
 use paxpay_client::{Amount, PolicySurvey, Result};
 use paxpay_common::{Month, Redemptions, discreet_debug, null_if_unlimited};
 use paxpay_protocol::{
-    Bytes, ListStatus, Owner, Policy, PolicyHeader, SecondTerms, TIERS, Version,
+    Bytes, HeldPolicy, ListStatus, Owner, PolicyHeader, SecondTerms, TIERS, Version,
 };
 use paxpay_vault::Transaction;
 use serde::Serialize;
@@ -249,13 +249,13 @@ impl Regulator {
     /// The list's entries. An attested address that shares the list key of an entry is shown with
     /// the same restrictions, since the circuit cannot tell the two apart. Only a register of
     /// format 1 let such entries in.
-    fn entries(&self, store: &Transaction, policy: &Policy) -> Result<Vec<ListEntry>> {
+    fn entries(&self, store: &Transaction, policy: &HeldPolicy) -> Result<Vec<ListEntry>> {
         let (holders, mut entries) = (Holders::of(store)?, Vec::new());
-        for (listed, restriction) in &policy.list {
+        for (listed, restriction) in policy.list.sorted() {
             let twins = holders
                 .with_key_of(*listed)?
                 .into_iter()
-                .filter(|twin| !policy.list.contains_key(twin));
+                .filter(|twin| !policy.list.sorted().contains_key(twin));
             for owner in [*listed].into_iter().chain(twins) {
                 entries.push(self.entry(store, owner, (*restriction).into())?);
             }
@@ -326,12 +326,17 @@ impl Regulator {
         };
         let periods = (periods_of(&old) != periods_of(&new)).then_some((old, new));
 
-        let owners: BTreeSet<_> = before.list.keys().chain(after.list.keys()).collect();
+        let owners: BTreeSet<_> = before
+            .list
+            .sorted()
+            .keys()
+            .chain(after.list.sorted().keys())
+            .collect();
         let mut entries = Vec::new();
         for &owner in owners {
-            if before.list.get(&owner) != after.list.get(&owner) {
+            if before.list.restriction(owner) != after.list.restriction(owner) {
                 let entry_in =
-                    |policy: &Policy| self.entry(store, owner, ListStatus::of(&policy.list, owner));
+                    |policy: &HeldPolicy| self.entry(store, owner, policy.list.status(owner));
                 entries.push((entry_in(&before)?, entry_in(&after)?));
             }
         }

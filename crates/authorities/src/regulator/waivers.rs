@@ -7,7 +7,7 @@ use paxpay_common::pasted::armored;
 use paxpay_common::{Month, discreet_debug, expect_open, expect_unsanctioned};
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{
-    Id, ListStatus, OpenedTransfer, Owner, Period, Policy, SecondTerms, Version, Waiver,
+    HeldPolicy, Id, ListStatus, OpenedTransfer, Owner, Period, SecondTerms, Version, Waiver,
     WaiverRequest,
 };
 use paxpay_vault::Transaction;
@@ -64,12 +64,12 @@ impl Deref for CheckedWaiver {
     }
 }
 
-fn is_retired(opened: &OpenedTransfer, policy: &Policy) -> bool {
-    opened.generation < ListStatus::of(&policy.list, opened.sender).lowest_generation
+fn is_retired(opened: &OpenedTransfer, policy: &HeldPolicy) -> bool {
+    opened.generation < policy.list.status(opened.sender).lowest_generation
 }
 
 /// Whether the opened transfer, which is of `relation`, keeps to a policy.
-fn meets(opened: &OpenedTransfer, relation: Version, policy: &Policy) -> bool {
+fn meets(opened: &OpenedTransfer, relation: Version, policy: &HeldPolicy) -> bool {
     let (terms, tier) = (&policy.header.terms, usize::from(opened.tier));
     let second = SecondTerms::or_unset(terms);
     let (limits, renewing, counters) = (terms.limits[tier], second.limits[tier], opened.counters);
@@ -84,8 +84,7 @@ fn meets(opened: &OpenedTransfer, relation: Version, policy: &Policy) -> bool {
         } else {
             opened.redeemed
         });
-    let is_open =
-        |(owner, _): &(Owner, u64)| expect_open(ListStatus::of(&policy.list, *owner), "").is_ok();
+    let is_open = |(owner, _): &(Owner, u64)| expect_open(policy.list.status(*owner), "").is_ok();
     let keeps_limits = counted <= limits.per_transfer.into()
         && opened.total <= limits.lifetime
         && counters.sent <= renewing.sending;
@@ -190,7 +189,11 @@ impl Regulator {
 
     /// Describes what a waiver would override besides the limits on the payments that the review
     /// lists: a retired generation, and the period's counters.
-    fn booking_findings(&self, opened: &OpenedTransfer, policy: &Policy) -> Result<Vec<String>> {
+    fn booking_findings(
+        &self,
+        opened: &OpenedTransfer,
+        policy: &HeldPolicy,
+    ) -> Result<Vec<String>> {
         let (mut findings, counters) = (Vec::new(), opened.counters);
         if is_retired(opened, policy) {
             findings.push(format!(
@@ -234,11 +237,10 @@ impl Regulator {
         };
         let (review, opened, was_allowed) = self.offload(look_back).await?;
         let (held, verdict) = self.verdict(&tally, was_allowed);
-        let sender =
-            expect_unsanctioned(ListStatus::of(&policy.list, opened.sender), &review.sender);
+        let sender = expect_unsanctioned(policy.list.status(opened.sender), &review.sender);
         let recipients = opened.payments.iter().zip(&review.payments);
-        let recipients = recipients
-            .map(|((owner, _), (name, _))| expect_open(ListStatus::of(&policy.list, *owner), name));
+        let recipients =
+            recipients.map(|((owner, _), (name, _))| expect_open(policy.list.status(*owner), name));
         let barred = [sender]
             .into_iter()
             .chain(recipients)

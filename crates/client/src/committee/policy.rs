@@ -4,8 +4,11 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 use std::time::Duration;
 
-use paxpay_protocol::{CheckedNetwork, CheckedPolicy, Policy, PolicyHeader, Refusal};
-use paxpay_rpc::{CallError, Link, SelfReport, fetch_policy};
+use paxpay_protocol::{
+    CheckedNetwork, CheckedPolicy, Error, HeldList, HeldPolicy, PlacedList, Policy, PolicyHeader,
+    Refusal, SentList,
+};
+use paxpay_rpc::{CallError, Link, PolicyUpdate, SelfReport, fetch_policy_update};
 
 use super::calls::refusals;
 use super::members::Committee;
@@ -20,11 +23,30 @@ pub struct PolicySurvey(pub Vec<(PolicyHeader, Vec<u16>)>);
 pub enum Found<T> {
     /// The policy has the list that the caller already knows, so only its header is given.
     SameList(Box<PolicyHeader>),
-    /// The policy has another list, and was downloaded whole.
+    /// The policy has another list, which was downloaded whole or as a difference.
     Downloaded(T),
 }
 
-type Check<T> = fn(Policy, &CheckedNetwork) -> Result<T, paxpay_protocol::Error>;
+/// Checks a download, given the placed list that the caller has.
+type Check<T> = fn(PolicyUpdate, Option<&PlacedList>, &CheckedNetwork) -> Result<T, Error>;
+
+fn unasked_difference() -> Error {
+    Error::invalid("list difference", "none was asked for")
+}
+
+fn with_trees(
+    update: PolicyUpdate,
+    base: Option<&PlacedList>,
+    file: &CheckedNetwork,
+) -> Result<CheckedPolicy, Error> {
+    match update {
+        PolicyUpdate::Whole(policy) => policy.verify(file),
+        PolicyUpdate::Difference(difference) => {
+            let list = difference.verify(base.ok_or_else(unasked_difference)?, file)?;
+            Ok(CheckedPolicy::placed(difference.header, list))
+        }
+    }
+}
 
 impl Committee {
     async fn held_policy(&self, validator: &dyn Link) -> Result<PolicyHeader, CallError> {
@@ -72,11 +94,13 @@ impl Committee {
     /// The latest policy of `survey` that can be had. A downloaded policy must pass `check`.
     ///
     /// Nothing is downloaded for a policy that has the list of `known`. If only policies below
-    /// `lowest_epoch` are left, `known` itself is returned.
+    /// `lowest_epoch` are left, `known` itself is returned. `base` is the list of `known`, if a
+    /// difference from it will do.
     async fn find_policy<T: Send + 'static>(
         &self,
         survey: &PolicySurvey,
         known: PolicyHeader,
+        base: Option<&PlacedList>,
         lowest_epoch: u64,
         check: Check<T>,
     ) -> Result<Found<T>> {
@@ -89,7 +113,7 @@ impl Committee {
             }
             if let Some(policy) = self
                 .isolated()?
-                .download_policy(header, holders, check)
+                .download_policy(header, holders, base, check)
                 .await
             {
                 return Ok(Found::Downloaded(policy));
@@ -110,10 +134,43 @@ impl Committee {
         survey: &PolicySurvey,
         known: PolicyHeader,
     ) -> Result<Found<Policy>> {
-        self.find_policy(survey, known, 0, |policy, file| {
-            policy.check_list(file).map(|()| policy)
+        self.find_policy(survey, known, None, 0, |update, _, file| match update {
+            PolicyUpdate::Whole(policy) => policy.check_list(file).map(|()| policy),
+            PolicyUpdate::Difference(_) => Err(unasked_difference()),
         })
         .await
+    }
+
+    /// The latest policy of `survey`, in the form that the next edit starts from.
+    pub async fn latest_to_edit(
+        &self,
+        survey: &PolicySurvey,
+        known: HeldPolicy,
+    ) -> Result<HeldPolicy> {
+        let check: Check<HeldPolicy> = |update, base, file| {
+            let header = *update.header();
+            let list = match update {
+                PolicyUpdate::Whole(
+                    policy @ Policy {
+                        list: SentList::Sorted(_),
+                        ..
+                    },
+                ) => {
+                    policy.check_list(file)?;
+                    HeldList::Sorted(policy.list.into_entries())
+                }
+                placed => with_trees(placed, base, file)?.list,
+            };
+            Ok(HeldPolicy { header, list })
+        };
+        let found = self.find_policy(survey, known.header, known.list.placed(), 0, check);
+        Ok(match found.await? {
+            Found::SameList(header) => HeldPolicy {
+                header: *header,
+                ..known
+            },
+            Found::Downloaded(policy) => policy,
+        })
     }
 
     /// Downloads the policy from the first of its `holders` to supply one that passes `check`. Each
@@ -122,19 +179,22 @@ impl Committee {
         &self,
         header: &PolicyHeader,
         holders: &[u16],
+        base: Option<&PlacedList>,
         check: Check<T>,
     ) -> Option<T> {
         let (settings, terms) = (self.settings(), header.terms);
+        let base_hash = base.filter(|_| terms.keeps_places()).map(PlacedList::hash);
         let download = |&holder: &u16| async move {
             let validator = self.validator(holder).ok()?;
-            let fetch = fetch_policy(validator, self.file(), settings.scheduler);
+            let fetch = fetch_policy_update(validator, self.file(), settings.scheduler, base_hash);
             let fetch = tokio::time::timeout(settings.patience() * terms.pages(), fetch);
             let policy = fetch.await.ok()?.ok()?;
-            (policy.header.terms.epoch >= terms.epoch).then_some(policy)
+            (policy.header().terms.epoch >= terms.epoch).then_some(policy)
         };
         let checked = |policy| {
-            let committee = self.clone();
-            let outcome = settings.offload(move || Ok(check(policy, committee.file())?));
+            let (committee, base) = (self.clone(), base.cloned());
+            let outcome =
+                settings.offload(move || Ok(check(policy, base.as_ref(), committee.file())?));
             async { outcome.await.ok() }
         };
         let downloads = holders.iter().map(download).collect();
@@ -145,7 +205,13 @@ impl Committee {
     /// unchanged, and the result is never of an earlier epoch.
     pub async fn current_policy(&self, known: &Arc<CheckedPolicy>) -> Result<Arc<CheckedPolicy>> {
         let (survey, epoch) = (self.survey_policy().await?, known.header.terms.epoch);
-        let found = self.find_policy(&survey, known.header, epoch, Policy::verify);
+        let found = self.find_policy(
+            &survey,
+            known.header,
+            known.list.placed(),
+            epoch,
+            with_trees,
+        );
         Ok(match found.await? {
             Found::SameList(header) if *header == known.header => known.clone(),
             Found::SameList(header) => Arc::new(CheckedPolicy {
@@ -156,14 +222,22 @@ impl Committee {
         })
     }
 
-    /// Succeeds once a quorum holds `policy`, which puts it in force.
-    pub async fn publish_policy(&self, policy: &Policy) -> Result<()> {
-        // Each validator builds the list's tree before it answers.
+    /// Succeeds once a quorum holds `policy`, which puts it in force. A validator that has the list
+    /// `base` is sent only the difference, where there is one.
+    pub async fn publish_policy(&self, policy: &HeldPolicy, base: &HeldList) -> Result<()> {
+        // A validator that is sent the whole list builds its tree before it answers.
         let timeout = self.settings().patience()
             + Duration::from_secs(u64::from(policy.header.terms.pages() - 1));
+        let difference = &policy.difference_from(base);
         let publish = || {
-            self.gather(self.call_all_within(timeout, |validator| {
-                validator.publish_policy(policy.clone())
+            self.gather(self.call_all_within(timeout, move |validator| async move {
+                if let Some(difference) = difference
+                    && validator.publish_difference(difference.clone()).await?
+                {
+                    return Ok(());
+                }
+                let (header, list) = (policy.header, policy.list.to_sent());
+                validator.publish_policy(Policy { header, list }).await
             }))
         };
         let outcomes = self.in_latest_era(publish).await;

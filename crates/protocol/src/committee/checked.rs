@@ -8,7 +8,7 @@ use paxpay_blindsig::PublicKey;
 use super::era::{Era, MAX_VALIDATORS, Member};
 use super::file::{CircuitKeys, Config, Genesis, NetworkFile, WHAT};
 use crate::crypto::{IssuerKeys, Purpose, ValidatorKey, signed_by};
-use crate::regulation::{CheckedPolicy, EPOCHS_PER_KEY, List, PolicyHeader, PolicyTerms};
+use crate::regulation::{CheckedPolicy, EPOCHS_PER_KEY, HeldList, List, PolicyHeader, PolicyTerms};
 use crate::relations::{Relation, Relations};
 use crate::requests::{Circuit, Request, Shape};
 use crate::version::Version;
@@ -160,7 +160,7 @@ impl CheckedNetwork {
                     terms,
                     signature: Bytes([0; 64]),
                 },
-                list: List::new(),
+                list: HeldList::Sorted(List::new()),
                 first_tree: Some(tree),
                 second_tree: None,
             },

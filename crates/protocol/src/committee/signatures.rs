@@ -4,14 +4,13 @@ use super::checked::CheckedNetwork;
 use super::era::Era;
 use crate::crypto::{Purpose, RegulatorKey, signed_by};
 use crate::regulation::{
-    CheckedPolicy, EPOCHS_PER_KEY, ListTree, OpenPeriods, Period, PeriodLimits, Policy,
-    PolicyHeader, PolicyTerms, SecondTerms, TIERS, Waiver, WholeTree,
+    CheckedPolicy, EPOCHS_PER_KEY, HeldList, ListTree, OTHER_LIST, OpenPeriods, Period,
+    PeriodLimits, PlacedList, Policy, PolicyDifference, PolicyHeader, PolicyTerms, SecondTerms,
+    SentList, TIERS, Waiver, WholeTree,
 };
 use crate::requests::{Authority, Certificate, Request};
 use crate::values::ListRoot;
-use crate::{Bytes, Error, Id, digest};
-
-const OTHER_LIST: &str = "the list is not the one that its header names";
+use crate::{Bytes, Error, Id};
 
 /// Which of an authority's keys count.
 #[derive(Clone, Copy)]
@@ -118,6 +117,12 @@ impl PolicyHeader {
             "it is not signed by this network's regulator",
         )
     }
+
+    /// Checks that the regulator has signed this as a policy, and not as a waiver.
+    fn expect_policy(&self, network: &CheckedNetwork) -> Result<(), Error> {
+        self.verify(network, network.regulator_keys())?;
+        Error::unless(self.terms.waiver_for.is_none(), "policy", "it is a waiver")
+    }
 }
 
 impl Waiver {
@@ -156,14 +161,8 @@ impl Policy {
     /// and is enough for looking addresses up. Proving also needs the list's tree, which
     /// [`Policy::verify`] builds.
     pub fn check_list(&self, network: &CheckedNetwork) -> Result<(), Error> {
-        let terms = &self.header.terms;
-        self.header.verify(network, network.regulator_keys())?;
-        Error::unless(terms.waiver_for.is_none(), "policy", "it is a waiver")?;
-        Error::unless(
-            digest("list", &self.list) == terms.list_hash,
-            "policy",
-            OTHER_LIST,
-        )
+        self.header.expect_policy(network)?;
+        self.check_hash()
     }
 
     /// Checks the header's signature, builds the list's trees, and checks them against the signed
@@ -171,7 +170,14 @@ impl Policy {
     pub fn verify(self, network: &CheckedNetwork) -> Result<CheckedPolicy, Error> {
         // The cheap hash comes first, so that only the regulator can make anyone build a tree.
         self.check_list(network)?;
-        let (signed, list) = (self.header.terms, self.list);
+        let signed = self.header.terms;
+        let list = match self.list {
+            SentList::Sorted(list) => list,
+            SentList::Placed(leaves) => {
+                let list = PlacedList::checked(&leaves, &signed)?;
+                return Ok(CheckedPolicy::placed(self.header, list));
+            }
+        };
         let is_signed = |holds| Error::unless(holds, "policy", OTHER_LIST);
         is_signed(signed.entries as usize == list.len())?;
         let (mut first_tree, mut second_tree) = (None, None);
@@ -187,9 +193,18 @@ impl Policy {
         }
         Ok(CheckedPolicy {
             header: self.header,
-            list,
+            list: HeldList::Sorted(list),
             first_tree,
             second_tree,
         })
+    }
+}
+
+impl PolicyDifference {
+    /// Checks the header's signature, and applies the difference to `base`. The list that results
+    /// must have the signed hash and root, and its ranges must still cover each address once.
+    pub fn verify(&self, base: &PlacedList, network: &CheckedNetwork) -> Result<PlacedList, Error> {
+        self.header.expect_policy(network)?;
+        self.applied_to(base)
     }
 }

@@ -57,13 +57,6 @@ impl ListStatus {
     pub fn of(list: &List, owner: Owner) -> Self {
         list.get(&owner).copied().unwrap_or_default().into()
     }
-
-    /// Applies `change` to the status of `owner` in `list`, and adds an entry if there was none.
-    pub fn change(list: &mut List, owner: Owner, change: impl FnOnce(&mut Self)) {
-        let mut listing = Self::of(list, owner);
-        change(&mut listing);
-        list.insert(owner, listing.into());
-    }
 }
 
 #[cfg(test)]

@@ -4,14 +4,16 @@ use std::io;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
+use super::held_list::HeldList;
 use super::list::{List, ListTree, Restriction};
-use super::terms::{LIST_PAGE_ENTRIES, PolicyTerms};
-use super::whole_tree::WholeTree;
+use super::placed::{LeafPage, PlacedLeaf, PlacedList, check_hash, most_leaves};
+use super::terms::{LIST_PAGE_ENTRIES, OTHER_LIST, PolicyTerms};
+use super::whole_tree::{WholePaths, WholeTree};
 use crate::armor::Armored;
 use crate::crypto::{Purpose, RegulatorKey};
 use crate::values::Owner;
 use crate::version::Version;
-use crate::{Bytes, Error, Id};
+use crate::{Bytes, Error, Id, digest};
 
 /// Each regulator key has its own range of this many epochs, above those of the keys that it
 /// replaced. Nothing that a thief signs with a leaked key can then outrank its successor's policy.
@@ -45,31 +47,93 @@ impl Armored for Waiver {
     const KIND: &'static str = "waiver";
 }
 
+/// A list whose leaves keep their places travels in pages of this many leaves.
+pub const LIST_PAGE_LEAVES: usize = LIST_PAGE_ENTRIES / 2;
+
+/// A list, or one page of it, as it is sent over the network.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SentList {
+    /// The entries, for a policy that admits relation 1 or 2.
+    Sorted(List),
+    /// The leaves in the order of their places, for any later policy.
+    Placed(Vec<PlacedLeaf>),
+}
+
+impl SentList {
+    /// The restricted addresses.
+    pub fn into_entries(self) -> List {
+        match self {
+            Self::Sorted(list) => list,
+            Self::Placed(leaves) => leaves.iter().flat_map(PlacedLeaf::entries).collect(),
+        }
+    }
+}
+
 /// A policy's header and its list, as they are sent over the network. Nothing is checked until
 /// [`Policy::verify`].
-#[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Policy {
     /// The policy's terms, with the regulator's signature.
     pub header: PolicyHeader,
     /// The restricted addresses.
-    pub list: List,
+    pub list: SentList,
 }
 
 impl Policy {
-    /// Splits the policy into pages, each with the header and up to [`LIST_PAGE_ENTRIES`] entries
-    /// of the list. An empty list gives one page.
+    /// Splits the policy into pages, each with the header and a part of the list. An empty list
+    /// gives one page. The header does not count leaves, so a page that is not full ends those.
     pub fn pages(&self) -> Vec<Self> {
-        let mut entries = self
-            .list
-            .iter()
-            .map(|(owner, restriction)| (*owner, *restriction));
-        let page = |_| Self {
-            header: self.header,
-            list: entries.by_ref().take(LIST_PAGE_ENTRIES).collect(),
+        let header = self.header;
+        let lists: Vec<_> = match &self.list {
+            SentList::Sorted(list) => {
+                let mut entries = list.iter().map(|(owner, entry)| (*owner, *entry));
+                (0..list.len().div_ceil(LIST_PAGE_ENTRIES).max(1))
+                    .map(|_| SentList::Sorted(entries.by_ref().take(LIST_PAGE_ENTRIES).collect()))
+                    .collect()
+            }
+            SentList::Placed(leaves) => {
+                let (full, last) = leaves.as_chunks::<LIST_PAGE_LEAVES>();
+                let pages = full.iter().map(|page| &page[..]).chain([last]);
+                pages.map(|page| SentList::Placed(page.to_vec())).collect()
+            }
         };
-        (0..self.list.len().div_ceil(LIST_PAGE_ENTRIES).max(1))
-            .map(page)
+        lists
+            .into_iter()
+            .map(|list| Self { header, list })
             .collect()
+    }
+
+    /// Whether another page follows, if this policy holds the first `pages`. The header bounds
+    /// their number.
+    pub fn lacks_page(&self, pages: u32) -> bool {
+        let terms = &self.header.terms;
+        match &self.list {
+            SentList::Sorted(_) => pages < terms.pages(),
+            SentList::Placed(leaves) => {
+                leaves.len() == pages as usize * LIST_PAGE_LEAVES
+                    && leaves.len() <= most_leaves(terms.entries as usize)
+            }
+        }
+    }
+
+    /// Adds the next page of the list.
+    pub fn add_page(&mut self, page: Self) -> Result<(), Error> {
+        match (&mut self.list, page.list) {
+            (SentList::Sorted(list), SentList::Sorted(more)) => list.extend(more),
+            (SentList::Placed(leaves), SentList::Placed(more)) => leaves.extend(more),
+            _ => return Err(Error::invalid("policy", "its pages have two layouts")),
+        }
+        Ok(())
+    }
+
+    /// Checks that the list has the layout and the hash that the header gives.
+    pub(crate) fn check_hash(&self) -> Result<(), Error> {
+        let terms = &self.header.terms;
+        match (&self.list, terms.keeps_places()) {
+            (SentList::Placed(leaves), true) => check_hash(leaves, terms),
+            (SentList::Sorted(list), false) if digest("list", list) == terms.list_hash => Ok(()),
+            _ => Err(Error::invalid("policy", OTHER_LIST)),
+        }
     }
 }
 
@@ -78,7 +142,7 @@ impl Policy {
 #[expect(missing_docs, reason = "each is named after its relation")]
 pub enum Tree<'a> {
     First(&'a ListTree),
-    Second(&'a WholeTree),
+    Second(&'a dyn WholePaths),
 }
 
 /// An authentic policy, with the trees that proofs need.
@@ -87,10 +151,11 @@ pub struct CheckedPolicy {
     /// The policy's terms, with the regulator's signature.
     pub header: PolicyHeader,
     /// The restricted addresses.
-    pub list: List,
+    pub list: HeldList,
     /// Relation 1's tree, if the header has a root for it.
     pub first_tree: Option<ListTree>,
-    /// The tree for relations from 2 on, if the header has a root for it and the list is not empty.
+    /// The tree for relations from 2 on, if the header has a root for it and the list is sorted
+    /// and not empty. A placed list has its tree in it.
     pub second_tree: Option<WholeTree>,
 }
 
@@ -98,7 +163,14 @@ pub struct CheckedPolicy {
 /// `Option` around it. Stored policies have that encoding, so it must stay.
 impl BorshSerialize for CheckedPolicy {
     fn serialize<W: io::Write>(&self, writer: &mut W) -> io::Result<()> {
-        (self.header, &self.list).serialize(writer)?;
+        let list = match &self.list {
+            HeldList::Sorted(list) => list,
+            HeldList::Placed(list) => {
+                let pages: Vec<&LeafPage> = list.pages().iter().map(|page| &**page).collect();
+                return (self.header, pages).serialize(writer);
+            }
+        };
+        (self.header, list).serialize(writer)?;
         match (self.header.terms.second, &self.first_tree) {
             (None, Some(tree)) => tree.serialize(writer),
             _ => (&self.first_tree, &self.second_tree).serialize(writer),
@@ -108,7 +180,12 @@ impl BorshSerialize for CheckedPolicy {
 
 impl BorshDeserialize for CheckedPolicy {
     fn deserialize_reader<R: io::Read>(reader: &mut R) -> io::Result<Self> {
-        let (header, list) = <(PolicyHeader, List)>::deserialize_reader(reader)?;
+        let header = PolicyHeader::deserialize_reader(reader)?;
+        if header.terms.keeps_places() {
+            let list = PlacedList::from_stored(Vec::deserialize_reader(reader)?, &header.terms);
+            return Ok(Self::placed(header, list.map_err(io::Error::other)?));
+        }
+        let list = HeldList::Sorted(List::deserialize_reader(reader)?);
         let (first_tree, second_tree) = match header.terms.second {
             None => (Some(ListTree::deserialize_reader(reader)?), None),
             Some(_) => BorshDeserialize::deserialize_reader(reader)?,
@@ -123,12 +200,25 @@ impl BorshDeserialize for CheckedPolicy {
 }
 
 impl CheckedPolicy {
+    /// The policy with this header, whose signature and `list` the caller has checked.
+    pub fn placed(header: PolicyHeader, list: PlacedList) -> Self {
+        Self {
+            header,
+            list: HeldList::Placed(list),
+            first_tree: None,
+            second_tree: None,
+        }
+    }
+
     /// The tree for a proof under `relation`.
     pub fn tree(&self, relation: Version) -> Result<Tree<'_>, Error> {
-        let tree = match relation {
-            Version::FIRST => self.first_tree.as_ref().map(Tree::First),
-            _ if self.list.is_empty() => Some(Tree::Second(WholeTree::empty())),
-            _ => self.second_tree.as_ref().map(Tree::Second),
+        let tree = match (relation, &self.list) {
+            (Version::FIRST, _) => self.first_tree.as_ref().map(Tree::First),
+            (_, HeldList::Placed(list)) => Some(Tree::Second(list)),
+            (_, HeldList::Sorted(list)) if list.is_empty() => {
+                Some(Tree::Second(WholeTree::empty()))
+            }
+            _ => self.second_tree.as_ref().map(|tree| Tree::Second(tree)),
         };
         tree.ok_or_else(|| {
             Error::invalid("policy", format!("it does not admit relation {relation}"))
@@ -139,7 +229,7 @@ impl CheckedPolicy {
     pub fn restriction(&self, relation: Version, owner: Owner) -> Restriction {
         match self.tree(relation) {
             Ok(Tree::First(tree)) => tree.restriction(owner),
-            _ => self.list.get(&owner).copied().unwrap_or_default(),
+            _ => self.list.restriction(owner),
         }
     }
 
@@ -147,7 +237,7 @@ impl CheckedPolicy {
     pub fn to_policy(&self) -> Policy {
         Policy {
             header: self.header,
-            list: self.list.clone(),
+            list: self.list.to_sent(),
         }
     }
 }

@@ -17,6 +17,8 @@ pub const TIERS: usize = 4;
 /// The list travels and is stored in pages of this many entries.
 pub const LIST_PAGE_ENTRIES: usize = 4096;
 
+pub(crate) const OTHER_LIST: &str = "the list is not the one that its header names";
+
 /// The limits of one tier, in minor units. Both are inclusive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Limits {
@@ -40,7 +42,7 @@ pub struct SecondTerms {
     /// The earliest relation that may be used under the policy's added terms, which is 2 or later.
     /// The number also serves as the version of their encoding.
     pub lowest_relation: Version,
-    /// The root of the list's [`WholeTree`].
+    /// The root of the list's [`WholeTree`], or of its [`PlacedList`](super::PlacedList).
     pub root: ListRoot,
     /// The periods that transfers may be booked in.
     pub periods: OpenPeriods,
@@ -86,7 +88,7 @@ pub struct PolicyTerms {
     /// relation, since no path leads to zero.
     pub root: ListRoot,
     /// The hash of the list itself. The root is not enough, because relation 1's tree holds only
-    /// part of each address.
+    /// part of each address. If the list's leaves keep their places, the hash covers those too.
     pub list_hash: Bytes<32>,
     /// The number of entries in the list.
     pub entries: u32,
@@ -127,7 +129,14 @@ impl PolicyTerms {
         Self::new(0, [Limits::WIDEST; TIERS], &List::new(), depth)
     }
 
-    /// The number of pages that the list takes; an empty list takes one.
+    /// Whether the list's leaves keep their places, which they do once the policy admits nothing
+    /// below relation 3. No release that knows only sorted lists can read such a policy.
+    pub fn keeps_places(&self) -> bool {
+        self.second
+            .is_some_and(|second| second.lowest_relation >= Version::THIRD)
+    }
+
+    /// The number of pages that the list's entries fill; an empty list takes one.
     pub fn pages(&self) -> u32 {
         self.entries.div_ceil(LIST_PAGE_ENTRIES as u32).max(1)
     }
@@ -140,7 +149,13 @@ impl PolicyTerms {
                 .second
                 .filter(|_| terms.entries > 0)
                 .map(|second| second.root);
-            (terms.list_hash, terms.entries, terms.root, second_root)
+            (
+                terms.list_hash,
+                terms.entries,
+                terms.root,
+                second_root,
+                terms.keeps_places(),
+            )
         };
         list_of(self) == list_of(other)
     }

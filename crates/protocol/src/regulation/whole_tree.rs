@@ -28,7 +28,7 @@ pub const RANGE_BITS: usize = 375;
 /// The width of a packed [`Restriction`]: 32 bits for its lowest generation, and one for the
 /// sanction.
 pub const STATUS_BITS: usize = 33;
-const CHILDREN: usize = 4;
+pub(super) const CHILDREN: usize = 4;
 /// So many hashes make up for putting the permutation's constants into lanes.
 const HASHES_PER_TASK: usize = 512;
 
@@ -43,7 +43,17 @@ pub struct Leaf {
 }
 
 impl Leaf {
-    fn block(&self) -> [Field; RATE] {
+    pub(super) fn new(bounds: [Owner; 3], restrictions: [Restriction; 2]) -> Self {
+        let [first, second] = restrictions.map(|restriction| {
+            u128::from(restriction.lowest_generation) | u128::from(restriction.sanctioned) << 32
+        });
+        Self {
+            bounds: bounds.map(Owner::field),
+            statuses: (first | second << STATUS_BITS).into(),
+        }
+    }
+
+    pub(super) fn block(&self) -> [Field; RATE] {
         let [first, second, end] = self.bounds;
         [first, second, end, self.statuses]
     }
@@ -100,6 +110,12 @@ impl WholePath {
     }
 }
 
+/// A tree that proofs from relation 2 on can take their paths from.
+pub trait WholePaths: Sync {
+    /// The path of the range that covers `owner`.
+    fn path(&self, owner: Owner) -> WholePath;
+}
+
 /// The Merkle tree over the list for relations from 2 on, which is keyed by the whole `apk`.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub struct WholeTree {
@@ -114,11 +130,7 @@ pub struct WholeTree {
 impl WholeTree {
     /// Builds the tree on all cores, with two hashes for every three entries.
     pub fn new(list: &List) -> Result<Self, Error> {
-        let cause = format!(
-            "it has {} entries, and at most {MAX_LIST_ENTRIES} fit",
-            list.len()
-        );
-        Error::unless(list.len() <= MAX_LIST_ENTRIES, "list", cause)?;
+        expect_length(list.len())?;
         Ok(Self::build(list))
     }
 
@@ -129,25 +141,15 @@ impl WholeTree {
     }
 
     fn build(list: &List) -> Self {
-        let mut starts = list.clone();
-        for multiple in 0..4u8 {
-            let cut = Owner::from_field(power_of_two(RANGE_BITS) * Field::from(multiple));
-            starts.entry(cut).or_default();
-        }
         let mut tree = Self {
-            starts: starts.into_iter().collect(),
+            starts: range_starts(list.clone()),
             levels: Vec::new(),
         };
         let mut level = hash_each(Domain::ListLeaf, tree.starts.len().div_ceil(2), |leaf| {
             tree.leaf(leaf).block()
         });
         level.push(Element::default());
-        for _ in 0..TREE_LEVELS {
-            let nodes = (level.len() - 1).div_ceil(CHILDREN) + 1;
-            let above = hash_each(Domain::ListNode, nodes, |node| children(&level, node));
-            tree.levels.push(std::mem::replace(&mut level, above));
-        }
-        tree.levels.push(level);
+        tree.levels = levels_from(level, TREE_LEVELS);
         tree
     }
 
@@ -160,17 +162,10 @@ impl WholeTree {
                 .copied()
                 .unwrap_or_default()
         };
-        let status = |range: usize| {
-            let Restriction {
-                sanctioned,
-                lowest_generation,
-            } = entry(range).1;
-            u128::from(lowest_generation) | u128::from(sanctioned) << 32
-        };
-        Leaf {
-            bounds: from_fn(|range| entry(range).0.field()),
-            statuses: (status(0) | status(1) << STATUS_BITS).into(),
-        }
+        Leaf::new(
+            from_fn(|range| entry(range).0),
+            from_fn(|range| entry(range).1),
+        )
     }
 
     /// The root.
@@ -192,11 +187,47 @@ impl WholeTree {
     }
 }
 
+impl WholePaths for WholeTree {
+    fn path(&self, owner: Owner) -> WholePath {
+        WholeTree::path(self, owner)
+    }
+}
+
+pub(super) fn expect_length(entries: usize) -> Result<(), Error> {
+    let cause = format!("it has {entries} entries, and at most {MAX_LIST_ENTRIES} fit");
+    Error::unless(entries <= MAX_LIST_ENTRIES, "list", cause)
+}
+
+/// The multiples of `2^RANGE_BITS`, at each of which a range starts in every list.
+pub(super) fn cuts() -> [Owner; 4] {
+    from_fn(|multiple| Owner::from_field(power_of_two(RANGE_BITS) * Field::from(multiple as u8)))
+}
+
+/// The start of each range of `list`, in rising order.
+pub(super) fn range_starts(mut list: List) -> Vec<(Owner, Restriction)> {
+    for cut in cuts() {
+        list.entry(cut).or_default();
+    }
+    list.into_iter().collect()
+}
+
+/// `level`, and `count` levels above it. Each ends with the node of an empty subtree.
+pub(super) fn levels_from(mut level: Vec<Element>, count: usize) -> Vec<Vec<Element>> {
+    let mut levels = Vec::new();
+    for _ in 0..count {
+        let nodes = (level.len() - 1).div_ceil(CHILDREN) + 1;
+        let above = hash_each(Domain::ListNode, nodes, |node| children(&level, node));
+        levels.push(std::mem::replace(&mut level, above));
+    }
+    levels.push(level);
+    levels
+}
+
 /// Computes `count` hashes, in parallel if there are many.
 ///
 /// A small job stays on the calling thread to avoid a deadlock. Otherwise [`WholeTree::empty`]
 /// might wait for the thread pool while every thread of the pool waits for it.
-fn hash_each(
+pub(super) fn hash_each(
     domain: Domain,
     count: usize,
     block: impl Fn(usize) -> [Field; RATE] + Sync,
@@ -214,7 +245,7 @@ fn hash_each(
     starts.flat_map_iter(hash_from).collect()
 }
 
-fn children(level: &[Element], parent: usize) -> [Field; CHILDREN] {
+pub(super) fn children(level: &[Element], parent: usize) -> [Field; CHILDREN] {
     from_fn(|child| level[(CHILDREN * parent + child).min(level.len() - 1)].0)
 }
 

@@ -1,8 +1,10 @@
 //! Converts between messages and policies. Reading a message checks every length and range.
 
 use paxpay_protocol::{
-    Bytes, Counters, Error, LIST_PAGE_ENTRIES, Limits, ListRoot, OpenPeriods, Owner, Period,
-    PeriodLimits, Policy, PolicyHeader, PolicyTerms, Restriction, SecondTerms, TIERS, Version,
+    Bytes, Counters, Error, LIST_PAGE_ENTRIES, LIST_PAGE_LEAVES, Limits, ListRoot,
+    MAX_DIFFERENCE_LEAVES, OpenPeriods, Owner, Period, PeriodLimits, PlacedLeaf, Policy,
+    PolicyDifference, PolicyHeader, PolicyTerms, Restriction, SecondTerms, SentList, TIERS,
+    Version,
 };
 
 use crate::convert::{list, required};
@@ -144,6 +146,78 @@ impl TryFrom<v2::PolicyHeader> for PolicyHeader {
     }
 }
 
+/// Leaves out each bound that repeats the one before it, so that an entry travels about once.
+fn write_leaves(leaves: impl IntoIterator<Item = PlacedLeaf>) -> Vec<v2::ListLeaf> {
+    let mut last_end = Owner::default();
+    let write = |leaf: PlacedLeaf| {
+        let ([start, middle, end], [first, second]) = (leaf.bounds, leaf.restrictions);
+        let before = std::mem::replace(&mut last_end, end);
+        v2::ListLeaf {
+            start: (start != before).then(|| start.to_bytes().to_vec()),
+            middle: middle.to_bytes().to_vec(),
+            end: (end != middle).then(|| end.to_bytes().to_vec()),
+            first_sanctioned: first.sanctioned,
+            first_lowest_generation: first.lowest_generation,
+            second_sanctioned: second.sanctioned,
+            second_lowest_generation: second.lowest_generation,
+        }
+    };
+    leaves.into_iter().map(write).collect()
+}
+
+fn read_leaves(leaves: Vec<v2::ListLeaf>, most: usize) -> Result<Vec<PlacedLeaf>, Error> {
+    let last_end = std::cell::Cell::new(Owner::default());
+    let bound = |bytes: Vec<u8>| Owner::from_slice(&bytes, "bound of a range");
+    let restriction = |sanctioned, lowest_generation| Restriction {
+        sanctioned,
+        lowest_generation,
+    };
+    list(leaves, most, "list leaf", |leaf| {
+        let start = leaf.start.map_or(Ok(last_end.get()), bound)?;
+        let middle = bound(leaf.middle)?;
+        last_end.set(leaf.end.map_or(Ok(middle), bound)?);
+        Ok(PlacedLeaf {
+            bounds: [start, middle, last_end.get()],
+            restrictions: [
+                restriction(leaf.first_sanctioned, leaf.first_lowest_generation),
+                restriction(leaf.second_sanctioned, leaf.second_lowest_generation),
+            ],
+        })
+    })
+}
+
+impl From<PolicyDifference> for v2::PolicyDifference {
+    fn from(difference: PolicyDifference) -> Self {
+        Self {
+            header: Some(difference.header.into()),
+            base: difference.base.0.to_vec(),
+            places: difference.leaves.keys().copied().collect(),
+            leaves: write_leaves(difference.leaves.into_values()),
+        }
+    }
+}
+
+impl TryFrom<v2::PolicyDifference> for PolicyDifference {
+    type Error = Error;
+
+    fn try_from(difference: v2::PolicyDifference) -> Result<Self, Error> {
+        let (leaves, places) = (
+            read_leaves(difference.leaves, MAX_DIFFERENCE_LEAVES)?,
+            difference.places,
+        );
+        Error::unless(
+            places.len() == leaves.len() && places.is_sorted_by(|one, next| one < next),
+            "list difference",
+            "it needs one place for each leaf, in rising order",
+        )?;
+        Ok(Self {
+            header: required(difference.header, "policy header")?,
+            base: Bytes::from_slice(&difference.base, "list hash")?,
+            leaves: places.into_iter().zip(leaves).collect(),
+        })
+    }
+}
+
 impl From<Policy> for v2::PolicyPage {
     fn from(page: Policy) -> Self {
         let entry = |(
@@ -157,9 +231,14 @@ impl From<Policy> for v2::PolicyPage {
             sanctioned,
             lowest_generation,
         };
+        let (entries, leaves) = match page.list {
+            SentList::Sorted(list) => (list.into_iter().map(entry).collect(), Vec::new()),
+            SentList::Placed(leaves) => (Vec::new(), write_leaves(leaves)),
+        };
         Self {
             header: Some(page.header.into()),
-            entries: page.list.into_iter().map(entry).collect(),
+            entries,
+            leaves,
         }
     }
 }
@@ -186,9 +265,18 @@ impl TryFrom<v2::PolicyPage> for Policy {
                 ))
             },
         )?;
-        Ok(Self {
-            header: required(page.header, "policy header")?,
-            list: entries.into_iter().collect(),
-        })
+        let leaves = read_leaves(page.leaves, LIST_PAGE_LEAVES)?;
+        let header: PolicyHeader = required(page.header, "policy header")?;
+        let (has_one_layout, list) = if header.terms.keeps_places() {
+            (entries.is_empty(), SentList::Placed(leaves))
+        } else {
+            (
+                leaves.is_empty(),
+                SentList::Sorted(entries.into_iter().collect()),
+            )
+        };
+        let cause = "its list is not in the layout that its header calls for";
+        Error::unless(has_one_layout, "policy", cause)?;
+        Ok(Self { header, list })
     }
 }

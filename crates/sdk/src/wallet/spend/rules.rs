@@ -44,7 +44,7 @@ pub(crate) fn check_claim(
     policy: &CheckedPolicy,
     network: &Network,
 ) -> Result<()> {
-    let listing = |owner| ListStatus::of(&policy.list, owner);
+    let listing = |owner| policy.list.status(owner);
     let winner = plan.contract.owner(plan.verdict.winner);
     expect_free(listing(winner), claim_relation(network, policy)?)?;
     expect_unsanctioned(listing(plan.contract.payer), "the contract's payer")

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use borsh::{BorshDeserialize, BorshSerialize};
 use parking_lot::Mutex;
 use paxpay_client::{Feed, HeadStart, Network, Result};
-use paxpay_common::LaterNetwork;
+use paxpay_common::{LaterNetwork, load_placed_list, save_placed_list};
 use paxpay_protocol::{
     Address, Body, CheckedNetwork, CheckedPolicy, Draft, Id, PolicyHeader, Request, ViewingKey,
 };
@@ -232,6 +232,7 @@ impl Wallet {
     }
 }
 
+/// A policy with a sorted list. A placed list is stored in pages, under the header in [`PolicyStamp`].
 #[derive(BorshSerialize, BorshDeserialize)]
 struct StoredPolicy(CheckedPolicy);
 record!(StoredPolicy, "policy", 1, |_| -> () {});
@@ -260,10 +261,15 @@ impl KnownPolicy {
         {
             return Ok(policy.clone());
         }
-        let policy = match store.get(&())? {
-            Some(StoredPolicy(policy)) => Arc::new(policy),
-            None => Arc::new(file.first_policy().clone()),
-        };
+        let policy = Arc::new(match mark {
+            Some(PolicyStamp(header)) if header.terms.keeps_places() => {
+                CheckedPolicy::placed(header, load_placed_list(store, &header.terms)?)
+            }
+            _ => match store.get(&())? {
+                Some(StoredPolicy(policy)) => policy,
+                None => file.first_policy().clone(),
+            },
+        });
         *self.0.lock() = Some((mark, policy.clone()));
         Ok(policy)
     }
@@ -271,7 +277,13 @@ impl KnownPolicy {
     pub(crate) fn save(&self, vault: &Vault, policy: Arc<CheckedPolicy>) -> Result<()> {
         let mark = PolicyStamp(policy.header);
         vault.write(|store| {
-            store.put(&StoredPolicy(CheckedPolicy::clone(&policy)))?;
+            match policy.list.placed() {
+                Some(list) => {
+                    store.delete::<StoredPolicy>(&())?;
+                    save_placed_list(store, list)?;
+                }
+                None => store.put(&StoredPolicy(CheckedPolicy::clone(&policy)))?,
+            }
             store.put(&mark)
         })?;
         *self.0.lock() = Some((Some(mark), policy));
