@@ -213,7 +213,7 @@ async fn list_edits_keep_places_only_once_the_policy_admits_nothing_below_relati
     assert_eq!((page.entries.len(), page.leaves.len()), (1, 0));
 
     let blueprint = Blueprint::of(net.network().file()).for_relation(3);
-    let keys = dev_keys::keys(&blueprint, &["standard"], &net.settings()).unwrap();
+    let keys = dev_keys::keys(&blueprint, &blueprint.circuits(), &net.settings()).unwrap();
     publish(
         &net,
         [Change::AddCircuits(

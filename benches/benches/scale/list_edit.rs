@@ -1,13 +1,12 @@
 //! What one edit of a long list costs the regulator, a validator and a wallet, against building
 //! the list. Each of them starts afresh for each edit, with only its stored copy of the last epoch.
 
-use std::time::Instant;
-
 use paxpay_protocol::{Bytes, NetworkTag, Owner, Payee, Policy};
 use paxpay_rpc::{Link, fetch_policy, v2};
 use paxpay_sdk::{Address, Regulator, Wallet};
-use paxpay_testkit::{Behaviour, Devnet};
+use paxpay_testkit::Devnet;
 use prost::Message;
+use rustix::time::{ClockId, clock_gettime};
 
 use crate::seconds;
 
@@ -24,9 +23,23 @@ fn strangers(like: Address, network: &Bytes<32>, count: usize) -> Vec<Address> {
     (0..count).map(stranger).collect()
 }
 
-fn median(mut times: Vec<f64>) -> f64 {
-    times.sort_by(f64::total_cmp);
-    times[times.len() / 2]
+/// The seconds that `work` takes on the clock and on the processor. The second figure leaves out
+/// waits for the disk, and holds up on a busy machine.
+async fn cost<T>(work: impl Future<Output = T>) -> ([f64; 2], T) {
+    let processor = || {
+        let time = clock_gettime(ClockId::ProcessCPUTime);
+        time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+    };
+    let before = processor();
+    let (elapsed, outcome) = seconds(work).await;
+    ([elapsed, processor() - before], outcome)
+}
+
+fn medians(mut costs: Vec<[f64; 2]>) -> [f64; 2] {
+    [0, 1].map(|kind| {
+        costs.sort_by(|a, b| a[kind].total_cmp(&b[kind]));
+        costs[costs.len() / 2][kind]
+    })
 }
 
 fn wire_bytes(policy: &Policy) -> usize {
@@ -54,53 +67,58 @@ pub async fn run() {
     let whole = fetch_policy(&*members[0], network.file(), scheduler)
         .await
         .unwrap();
-    let build = |_| {
-        let (policy, started) = (whole.clone(), Instant::now());
-        policy.verify(network.file()).unwrap();
-        started.elapsed().as_secs_f64()
-    };
-    let built = median((0..3).map(build).collect());
+    let mut builds = Vec::new();
+    for policy in vec![whole.clone(); 3] {
+        builds.push(
+            cost(async { policy.verify(network.file()).unwrap() })
+                .await
+                .0,
+        );
+    }
+    let [built, built_busy] = medians(builds);
     println!(
-        "list of {LISTED}: built in {built:.2} s, {} bytes sent",
+        "list of {LISTED}: built in {built:.2} s ({built_busy:.2} s of processor time), {} bytes sent",
         wire_bytes(&whole)
     );
 
-    // The last validator misses each publication, so that it can be timed alone.
     let (mut times, mut bytes) = ([const { Vec::new() }; 3], 0);
     for address in edits {
         let base = members[3].status().await.unwrap().policy.terms.list_hash;
-        members[3].behave(Behaviour::Down);
+        let store_before = members[3].copy_store().unwrap();
         let key = net.folder().join("regulator.key");
         let regulator = Regulator::open(network, key).await.unwrap();
-        let (time, edited) = seconds(regulator.add_sanctions(&[*address])).await;
+        let (time, edited) = cost(regulator.add_sanctions(&[*address])).await;
         edited.unwrap();
         times[0].push(time);
 
         let difference = members[0].policy_difference(base).await.unwrap().unwrap();
         bytes = bytes.max(v2::PolicyDifference::from(difference.clone()).encoded_len());
+        // One validator is put back to before the edit, so that it can be timed alone.
+        members[3].replace_store(store_before);
         members[3].restart().unwrap();
-        members[3].behave(Behaviour::Honest);
-        let (time, taken) = seconds(members[3].publish_difference(difference)).await;
+        let (time, taken) = cost(members[3].publish_difference(difference)).await;
         assert!(taken.unwrap());
         times[1].push(time);
 
         let wallet = Wallet::open_with(wallet.folder(), "bench", net.settings())
             .await
             .unwrap();
-        let (time, synced) = seconds(wallet.sync()).await;
+        let (time, synced) = cost(wallet.sync()).await;
         synced.unwrap();
         times[2].push(time);
     }
     let parties = [
-        "the regulator, with three running validators",
+        "the regulator, with four running validators",
         "a validator",
         "a wallet's sync",
     ];
-    for (party, time) in parties.into_iter().zip(times.map(median)) {
+    for (party, [time, busy]) in parties.into_iter().zip(times.map(medians)) {
         println!(
-            "one edit costs {party}: {:.1} ms, 1/{:.0} of the build",
+            "one edit costs {party}: {:.1} ms, 1/{:.0} of the build ({:.1} ms of processor time, 1/{:.0})",
             time * 1e3,
-            built / time
+            built / time,
+            busy * 1e3,
+            built_busy / busy
         );
     }
     println!(

@@ -16,6 +16,7 @@ use crate::{Bytes, Error, Field};
 struct Number([u64; 6]);
 
 impl Number {
+    #[inline]
     fn of(BigInt(mut words): BigInt<6>) -> Self {
         words.reverse();
         Self(words)
@@ -26,6 +27,7 @@ impl Number {
         Field::new(BigInt(self.0))
     }
 
+    #[inline]
     fn from_bytes(bytes: &[u8; 48], what: &'static str) -> Result<Self, Error> {
         let words = std::array::from_fn(|place| u64::from_le_bytes(bytes.as_chunks().0[place]));
         if BigInt(words) >= Field::MODULUS {
@@ -34,6 +36,7 @@ impl Number {
         Ok(Self::of(BigInt(words)))
     }
 
+    #[inline]
     fn to_bytes(self) -> [u8; 48] {
         let mut bytes = [0; 48];
         for (chunk, word) in bytes.as_chunks_mut().0.iter_mut().zip(self.0.iter().rev()) {
@@ -50,6 +53,7 @@ impl BorshSerialize for Number {
 }
 
 impl BorshDeserialize for Number {
+    #[inline]
     fn deserialize_reader<R: io::Read>(reader: &mut R) -> io::Result<Self> {
         let bytes = <[u8; 48]>::deserialize_reader(reader)?;
         Self::from_bytes(&bytes, "field element").map_err(io::Error::other)
@@ -81,6 +85,7 @@ macro_rules! element_type {
             }
 
             /// Encodes the value as 48 little-endian bytes.
+            #[inline]
             pub fn to_bytes(self) -> [u8; 48] {
                 self.0.to_bytes()
             }

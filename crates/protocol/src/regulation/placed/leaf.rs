@@ -106,10 +106,15 @@ impl PlacedLeaf {
     }
 
     /// The addresses that the leaf restricts, each with its restriction.
+    #[inline]
     pub fn entries(&self) -> impl Iterator<Item = (Owner, Restriction)> {
-        self.ranges()
-            .filter(|range| range.restriction != Restriction::default())
-            .map(|range| (range.start, range.restriction))
+        let is_listed = |side: &usize| {
+            self.restrictions[*side] != Restriction::default()
+                && self.bounds[*side] != self.bounds[side + 1]
+        };
+        (0..2)
+            .filter(is_listed)
+            .map(|side| (self.bounds[side], self.restrictions[side]))
     }
 
     pub(super) fn in_field(&self) -> Leaf {

@@ -1,6 +1,7 @@
 //! The pages in which a placed list is hashed, shared between epochs, and stored.
 
 use std::array::from_fn;
+use std::io;
 use std::sync::{Arc, LazyLock};
 
 use borsh::{BorshDeserialize, BorshSerialize};
@@ -22,12 +23,45 @@ const PAGE_NODES: usize = 85;
 /// the subtree, so they are computed when a path needs them.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub struct LeafPage {
+    #[borsh(serialize_with = "write_leaves", deserialize_with = "read_leaves")]
     pub(super) leaves: Vec<PlacedLeaf>,
     nodes: [Element; PAGE_NODES],
     digest: Bytes<32>,
     pub(super) entries: u32,
     /// Includes every range of the page, so that a search can skip most pages.
     span: Option<Span>,
+}
+
+/// Leaves out each start that is the end of the leaf before. That is most of them, and a process
+/// that starts spends its time on reading the pages.
+fn write_leaves(leaves: &[PlacedLeaf], writer: &mut impl io::Write) -> io::Result<()> {
+    (leaves.len() as u16).serialize(writer)?;
+    let mut last_end = Owner::default();
+    for leaf in leaves {
+        let [start, middle, end] = leaf.bounds;
+        let start = (start != last_end).then_some(start);
+        (start, middle, end, leaf.restrictions).serialize(writer)?;
+        last_end = end;
+    }
+    Ok(())
+}
+
+fn read_leaves(reader: &mut impl io::Read) -> io::Result<Vec<PlacedLeaf>> {
+    let count = usize::from(u16::deserialize_reader(reader)?);
+    if count > PAGE_LEAVES {
+        return Err(io::Error::other("a page of the list has too many leaves"));
+    }
+    let (mut leaves, mut last_end) = (Vec::with_capacity(count), Owner::default());
+    for _ in 0..count {
+        let start = Option::deserialize_reader(reader)?.unwrap_or(last_end);
+        let (middle, end, first, second) = BorshDeserialize::deserialize_reader(reader)?;
+        leaves.push(PlacedLeaf {
+            bounds: [start, middle, end],
+            restrictions: [first, second],
+        });
+        last_end = end;
+    }
+    Ok(leaves)
 }
 
 pub(super) fn digest_of(leaves: &[PlacedLeaf]) -> Bytes<32> {

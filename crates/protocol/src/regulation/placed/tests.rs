@@ -136,6 +136,10 @@ fn seeded_edits_of_a_placed_list_agree_with_a_rebuilt_tree() {
                 assert_eq!(is_named, wanted.is_some() || cuts().contains(owner));
             }
         }
+        for page in list.pages() {
+            let reread: LeafPage = decode(&encode(&**page), "page").unwrap();
+            assert_eq!(reread.leaves(), page.leaves());
+        }
         let at_once = difference(&first, &list).applied_to(&first).unwrap();
         assert_eq!(at_once.root(), list.root());
     }
@@ -241,6 +245,7 @@ fn a_placed_list_travels_in_pages_and_is_stored_in_others() {
                 .root(),
             list.root()
         );
+        assert!(stored.iter().flat_map(LeafPage::leaves).eq(list.leaves()));
         stored.pop();
         assert!(refusal(PlacedList::from_stored(stored, terms)).contains("not the one"));
     }
