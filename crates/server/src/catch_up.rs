@@ -16,7 +16,7 @@ use futures::future::join_all;
 use paxpay_protocol::{
     Certificate, Completeness, Cursor, Id, LogEntry, LogPage, Refusal, Request, Submission,
 };
-use paxpay_rpc::{CallError, Depth, Link, fetch_certificates, fetch_policy};
+use paxpay_rpc::{CallError, Depth, Link, fetch_certificates};
 use paxpay_validator::{Acquaintance, StoreError, Validator};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
@@ -253,23 +253,6 @@ impl Following<'_> {
         Ok(())
     }
 
-    /// Takes the peer's policy, if that is later.
-    async fn take_policy_of_epoch(&self, epoch: u64) -> Result<(), CallError> {
-        let server = self.server;
-        let held = server.own_work(Validator::held_policy).await?.terms.epoch;
-        if epoch <= held || epoch < server.network().first_current_epoch() {
-            return Ok(());
-        }
-        let policy = fetch_policy(self.api, server.network(), server.scheduler).await?;
-        match server
-            .own_work(move |validator| validator.take_peers_policy(&policy))
-            .await
-        {
-            Err(CallError::Refused(Refusal::PolicyReplaced { .. })) => Ok(()),
-            outcome => outcome,
-        }
-    }
-
     async fn follow_one_page(&mut self) -> Result<PageOutcome, CallError> {
         let (server, peer) = (self.server, self.peer);
         let LogPage {
@@ -285,7 +268,7 @@ impl Following<'_> {
         // A peer that has no heads keeps no certificates either.
         self.peer_completeness = heads.map_or(Completeness::Filling, |heads| heads.completeness);
         server.take_network_of(self.api, network_version).await?;
-        self.take_policy_of_epoch(policy_epoch).await?;
+        server.take_policy_of(self.api, policy_epoch).await?;
 
         let has_moved = next != self.cursor;
         let has_learned = (has_moved || !entries.is_empty()) && self.take_in(entries, next).await?;
