@@ -20,12 +20,13 @@ case $task in
   demo) setup; build --bin paxpay --bin paxpay-validator --bin paxpay-double-spend; PATH=$bin:$PATH scripts/demo.sh ;;
   test)
     setup; setup_postgres; setup_promtool; setup_namespaces
-    skip=() markers= is_fast= lacks_bucket=
+    skip=() markers= is_fast= lacks_bucket= needs_all=
     case ${1:-} in
       --fast) shift; skip=(--skip real_proofs) markers='not real_proofs' is_fast=1 ;;
-      --all) shift; setup_seaweedfs || fail "--all needs SeaweedFS; install micromamba, or put \`weed\` on the PATH" ;;
+      --all) shift; needs_all=1 ;;
     esac
     setup_seaweedfs || lacks_bucket=1 skip+=(--skip seaweedfs)
+    [[ -z $lacks_bucket || -z $needs_all ]] || fail "--all needs SeaweedFS; install micromamba, or put \`weed\` on the PATH"
     build
     # Many tests wait for timeouts or for other processes, so more of them run than there are cores.
     RUST_TEST_THREADS=${RUST_TEST_THREADS:-$((2 * $(nproc)))} cargo test --release --locked --workspace -- "${skip[@]}" "$@"
@@ -45,6 +46,8 @@ case $task in
     cargo fmt --all --check
     cargo fmt --manifest-path benches/peers/Cargo.toml --check
     lint_python
+    setup_maven; mvn -B -q -f bindings/mobile/example ktlint:check
+    setup_actionlint; actionlint
     cargo clippy --release --locked --workspace --all-targets --features paxpay-fuzz/libfuzzer -- -D warnings
     ;;
   check-all) scripts/check-all.sh "$@" ;;
@@ -77,6 +80,7 @@ case $task in
     cargo test --release --locked --workspace --tests -- recovery_check
     [[ -z ${1:-} ]] || PAXPAY_EARLIER_VALIDATOR=$(realpath "$1") cargo test --release --locked --workspace --tests -- recovery_check
     ;;
+  platform-check) setup; build; scripts/platform-check/run.sh "$@" ;;
   python) setup; build; checkout_python "$@" ;;
   bench-python) setup; build; checkout_python bindings/python/benches/overhead.py "$@" ;;
   install-check) setup; setup_python; scripts/install-check/run.sh "$(realpath -m "$bin/../install-check")" "$@" ;;
@@ -99,6 +103,7 @@ case $task in
 ./x tor-check [MS] payments through a private Tor network, whose hops each add MS milliseconds (50)
 ./x committee-check  validator processes that hand over three times, under a load of payments
 ./x recovery-check [PROGRAM]  every store lost in turn under 10,000 transfers; again from those of an earlier paxpay-validator
+./x platform-check [NAME]  builds for ARM64, Windows, macOS, iOS and Android, and runs what can be emulated
 ./x bench-python   a payment from Python against one from Rust
 ./x install-check  installs the last commit with pip and cargo, as users do, and pays; --quick optimises less
 ./x python ARGS    Python with this checkout's package, as in ./x python -m pytest -k fork

@@ -69,6 +69,26 @@ setup_seaweedfs() {
   micromamba create -q -y -p "$cache/seaweedfs" -c conda-forge seaweedfs=4.18 >&2
 }
 
+from_conda() {
+  local prefix=$1
+  shift
+  [[ ! -e $prefix/complete ]] || return 0
+  have micromamba || fail "please install micromamba, which fetches $*, then run this again"
+  say "Fetching $* from conda-forge into $prefix"
+  rm -rf "$prefix"
+  micromamba create -q -y -p "$prefix" -c conda-forge "$@" >&2
+  touch "$prefix/complete"
+}
+
+setup_maven() {
+  have mvn || install_debian_package maven "Maven, which builds and lints the Kotlin example"
+}
+
+setup_actionlint() {
+  export PATH=$PATH:$cache/actionlint/bin
+  have actionlint || from_conda "$cache/actionlint" actionlint
+}
+
 setup_packaging() {
   have patchelf || install_debian_package patchelf "patchelf, which tells a binary where its libraries lie"
 }

@@ -35,6 +35,7 @@ mod monitoring;
 mod paying;
 mod people;
 mod periods;
+mod phone;
 mod planning;
 mod poisoned_key;
 mod policy_in_flight;

@@ -22,14 +22,6 @@ async fn log_length(net: &Devnet) -> usize {
     whole_log(&*net.members()[0]).await.len()
 }
 
-async fn holder_of(net: &Devnet, coins: &[&str]) -> Wallet {
-    let wallet = net.wallet().await.unwrap();
-    for coin in coins {
-        net.fund(&wallet, amount(coin)).await.unwrap();
-    }
-    wallet
-}
-
 #[tokio::test]
 async fn a_plan_shows_coins_proofs_and_limits_and_its_execution_does_just_that() {
     let net = devnet().await;

@@ -88,6 +88,14 @@ pub async fn alice_and_bob(net: &Devnet) -> (Wallet, Wallet) {
     )
 }
 
+pub async fn holder_of(net: &Devnet, coins: &[&str]) -> Wallet {
+    let wallet = net.wallet().await.unwrap();
+    for coin in coins {
+        net.fund(&wallet, amount(coin)).await.unwrap();
+    }
+    wallet
+}
+
 pub fn amount(text: &str) -> Amount {
     text.parse().unwrap()
 }

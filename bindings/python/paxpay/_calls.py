@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import socket
 import weakref
 from collections.abc import Callable
 from typing import Any, Generic, Self, TypeVar, cast
@@ -24,19 +25,47 @@ _NOTICE_POLL_SECONDS = 1.0
 class _Waiters:
     """The calls that wait on one event loop.
 
-    Rust's threads never enter the interpreter. A job that ends writes its ticket number to the `Bell`, whose
-    socket the loop watches, and the loop then wakes the call that holds that ticket.
+    Rust's threads never enter the interpreter. A job that ends leaves its ticket number with the `Bell`, which
+    writes to a socket. While any call waits, one task reads that socket and wakes the calls with those tickets.
+    Windows' event loop can read a socket, but cannot watch one.
     """
 
-    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        self.bell = Bell()
-        self.waiting: dict[int, asyncio.Future[None]] = {}
-        loop.add_reader(self.bell.fileno(), self._wake_ended)
+    def __init__(self) -> None:
+        self._reader, writer = socket.socketpair()
+        weakref.finalize(self, self._reader.close)
+        self._reader.setblocking(False)
+        writer.setblocking(False)
+        self.bell = Bell(writer.detach())
+        self._waiting: dict[int, asyncio.Future[None]] = {}
+        self._listener: asyncio.Task[None] | None = None
 
-    def _wake_ended(self) -> None:
-        for ticket in self.bell.take():
-            if (ended := self.waiting.get(ticket)) and not ended.done():
-                ended.set_result(None)
+    async def _listen(self, earlier: asyncio.Task[None] | None) -> None:
+        # A listener that was cancelled must have let go of the socket first.
+        if earlier:
+            await asyncio.wait([earlier])
+        while True:
+            for ticket in self.bell.take():
+                if (ended := self._waiting.get(ticket)) and not ended.done():
+                    ended.set_result(None)
+            await asyncio.get_running_loop().sock_recv(self._reader, 4096)
+
+    def _forget(self, listener: asyncio.Task[None]) -> None:
+        if self._listener is listener:
+            self._listener = None
+
+    async def wait(self, ticket: int, timeout: float) -> None:
+        """Returns when the bell rings for `ticket`, or after `timeout` seconds."""
+        loop = asyncio.get_running_loop()
+        if not self._listener or self._listener.cancelling():
+            self._listener = loop.create_task(self._listen(self._listener))
+            self._listener.add_done_callback(self._forget)
+        ended = self._waiting[ticket] = loop.create_future()
+        try:
+            await asyncio.wait([ended], timeout=timeout)
+        finally:
+            del self._waiting[ticket]
+            if not self._waiting and self._listener:
+                self._listener.cancel()
 
 
 _waiters: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, _Waiters] = weakref.WeakKeyDictionary()
@@ -69,14 +98,10 @@ class Call(Generic[T]):
         """Waits on the running event loop, and returns the result."""
         try:
             loop, ticket = asyncio.get_running_loop(), next(_tickets)
-            waiters = _waiters.get(loop) or _waiters.setdefault(loop, _Waiters(loop))
+            waiters = _waiters.get(loop) or _waiters.setdefault(loop, _Waiters())
             interval = _POLL_MS / 1000 if self._context.listener else _NOTICE_POLL_SECONDS
             while not self._job.watch(waiters.bell, ticket):
-                ended = waiters.waiting[ticket] = loop.create_future()
-                try:
-                    await asyncio.wait([ended], timeout=interval)
-                finally:
-                    del waiters.waiting[ticket]
+                await waiters.wait(ticket, interval)
                 self._context.report_progress()
         finally:
             self._job.cancel()

@@ -30,6 +30,8 @@ class Options(TypedDict, total=False):
     them collude, they learn the spending key."""
     table_memory_mb: int
     """Megabytes that a wallet which stays open may spend on tables for quicker proofs. By default, none."""
+    proof_memory_mb: int
+    """The most megabytes that a proof may need. A wallet then avoids the wider shapes. By default, no limit."""
     on_progress: Callable[[Progress], object]
     """Called with the progress of long jobs, on a thread or event loop that is waiting for a call."""
 
@@ -48,12 +50,12 @@ class Context:
         helpers = options.get("helpers", ())
         if isinstance(helpers, str):
             raise TypeError("helpers is a list of helpers, not one str")
-        table_memory = options.get("table_memory_mb", 0)
-        if not 0 <= table_memory < 2**32:
-            raise InvalidInputError("table_memory_mb must be from 0 to 4294967295")
+        memory = options.get("table_memory_mb", 0), options.get("proof_memory_mb")
+        if not all(megabytes is None or 0 <= megabytes < 2**32 for megabytes in memory):
+            raise InvalidInputError("an amount of memory must be from 0 to 4294967295 megabytes")
         timeout_ms = None if timeout is None else math.ceil(timeout * 1000)
         self.settings = _native.Settings(
-            timeout_ms, options.get("proxy"), list(folders), options.get("key_cache"), list(helpers), table_memory
+            timeout_ms, options.get("proxy"), list(folders), options.get("key_cache"), list(helpers), *memory
         )
         self.listener = options.get("on_progress")
         if not (self.listener is None or callable(self.listener)):

@@ -1,8 +1,10 @@
 //! Wakes an asyncio loop when jobs end, through one socket that the loop watches.
 
-use std::io::{Read, Write};
-use std::os::fd::{AsRawFd, RawFd};
-use std::os::unix::net::UnixStream;
+use std::io::Write;
+#[cfg(windows)]
+use std::net::TcpStream as Socket;
+#[cfg(unix)]
+use std::os::unix::net::UnixStream as Socket;
 use std::sync::Arc;
 use std::task::{Wake, Waker};
 
@@ -11,11 +13,10 @@ use pyo3::prelude::*;
 
 use crate::handle::refuse_fork;
 
-/// The socket pair that wakes the loop, and the tickets of the jobs that have rung since the loop
+/// The socket that wakes the loop, and the tickets of the jobs that have rung since the loop
 /// last looked.
 struct Wire {
-    reader: UnixStream,
-    writer: UnixStream,
+    writer: Socket,
     tickets: Mutex<Vec<u64>>,
 }
 
@@ -43,30 +44,24 @@ impl Bell {
 
 #[pymethods]
 impl Bell {
+    /// Takes over one end of a socket pair, which Python has made non-blocking and has detached.
     #[new]
-    fn new() -> PyResult<Self> {
-        let (reader, writer) = UnixStream::pair()?;
-        reader.set_nonblocking(true)?;
-        writer.set_nonblocking(true)?;
-        Ok(Self(Arc::new(Wire {
-            reader,
-            writer,
-            tickets: Mutex::default(),
-        })))
-    }
-
-    /// The file descriptor that becomes readable when the bell rings.
-    fn fileno(&self) -> RawFd {
-        self.0.reader.as_raw_fd()
+    #[expect(unsafe_code)]
+    fn new(socket: u32) -> Self {
+        // SAFETY: the package passes an open socket that nothing else owns.
+        let writer = unsafe {
+            cfg_select! {
+                unix => std::os::fd::FromRawFd::from_raw_fd(socket.cast_signed()),
+                windows => std::os::windows::io::FromRawSocket::from_raw_socket(socket.into()),
+            }
+        };
+        let tickets = Mutex::default();
+        Self(Arc::new(Wire { writer, tickets }))
     }
 
     /// The tickets that the bell has been rung with since the last call.
     fn take(&self) -> PyResult<Vec<u64>> {
         refuse_fork()?;
-        while (&self.0.reader)
-            .read(&mut [0; 256])
-            .is_ok_and(|count| count > 0)
-        {}
         Ok(std::mem::take(&mut self.0.tickets.lock()))
     }
 }

@@ -31,12 +31,14 @@ impl Settings {
         key_cache: Option<PathBuf>,
         helpers: Vec<String>,
         table_memory_mb: u32,
+        proof_memory_mb: Option<u32>,
     ) -> PyResult<Self> {
         type Sdk = paxpay_sdk::Settings;
         let sdk = timeout_ms.map(Duration::from_millis).into_iter().fold(
             Sdk::default().table_memory_mb(table_memory_mb),
             Sdk::timeout,
         );
+        let sdk = proof_memory_mb.into_iter().fold(sdk, Sdk::proof_memory_mb);
         let sdk = proxy.into_iter().fold(sdk, Sdk::proxy);
         let sdk = key_folders.into_iter().fold(sdk, Sdk::key_folder);
         let sdk = key_cache.into_iter().fold(sdk, Sdk::key_cache);

@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{
-    ErrorKind, Network, Result, file_error, folder_of, read_armored, require, sync_folder,
+    ErrorKind, Network, Result, file_error, folder_of, private_draft, read_armored, require,
+    sync_folder,
 };
 use paxpay_common::pasted::armored;
 use paxpay_common::{Contract, discreet_debug, timestamp, unix_time};
@@ -59,7 +60,7 @@ discreet_debug!(Arbiter, network);
 
 /// Writes the file whole or not at all, and never over another.
 fn write_new(path: &Path, text: &str) -> std::io::Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(folder_of(path))?;
+    let mut draft = private_draft(folder_of(path))?;
     writeln!(draft, "{text}")?;
     File::sync_all(draft.as_file())?;
     draft.persist_noclobber(path)?;

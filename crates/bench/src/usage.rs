@@ -1,21 +1,17 @@
 //! What Linux's `/proc` says of a process.
 
-use std::time::Duration;
-
-use paxpay_sdk::Result;
-use paxpay_testkit::internal;
-
 /// The CPU time of a process in user and kernel mode, with that of all its children.
-pub fn cpu_time(process: u32) -> Result<Duration> {
+#[cfg(target_os = "linux")]
+pub fn cpu_time(process: u32) -> paxpay_sdk::Result<std::time::Duration> {
+    use std::time::Duration;
+
     let stat = std::fs::read_to_string(format!("/proc/{process}/stat")).unwrap_or_default();
     let fields = stat
         .rsplit_once(')')
         .map(|(_, fields)| fields.split_whitespace().skip(11).take(4));
     let ticks: Option<u64> =
         fields.and_then(|fields| fields.map(|ticks| ticks.parse::<u64>().ok()).sum());
-    let ticks = ticks.ok_or_else(|| {
-        internal("a process has ended, or this is not Linux, whose /proc gives its CPU time")
-    })?;
+    let ticks = ticks.ok_or_else(|| paxpay_testkit::internal("a process has ended"))?;
     let own =
         Duration::from_secs_f64(ticks as f64 / rustix::param::clock_ticks_per_second() as f64);
     let is_child = |other: &u32| status_field(*other, "PPid:") == Some(process.into());
@@ -26,6 +22,7 @@ pub fn cpu_time(process: u32) -> Result<Duration> {
             .sum::<Duration>())
 }
 
+#[cfg(target_os = "linux")]
 pub(crate) fn numbered(folder: &str) -> impl Iterator<Item = u32> + use<> {
     std::fs::read_dir(folder)
         .into_iter()

@@ -1,7 +1,6 @@
 //! `paxpay bench`.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::{Args, Subcommand, value_parser};
 use paxpay_bench as bench;
@@ -13,6 +12,7 @@ use crate::input::invalid;
 use crate::output::{Output, lines};
 
 /// The most transfers in one measurement. Each is made beforehand and held in memory.
+#[cfg(target_os = "linux")]
 const MAX_TRANSFERS: u32 = 200_000;
 
 #[derive(Args)]
@@ -53,6 +53,7 @@ enum Command {
     /// The time to decode and verify one proof alone.
     Verify,
     /// A real validator process's CPU time per first-time transfer, under load.
+    #[cfg(target_os = "linux")]
     Validator {
         /// The size of the committee.
         #[arg(long, default_value_t = 4)]
@@ -85,12 +86,14 @@ enum Command {
         same_source: bool,
     },
     /// How long a wallet's payments pause while four validators hand over to four others.
+    #[cfg(target_os = "linux")]
     Handover {
         /// How many transfers the logs hold.
         #[arg(long, default_value_t = 2048, value_parser = value_parser!(u32).range(1..=10_000_000))]
         transfers: u32,
     },
     /// How fast one new member follows the present committee's logs.
+    #[cfg(target_os = "linux")]
     Follow {
         /// How many transfers the logs hold.
         #[arg(long, default_value_t = 2048, value_parser = value_parser!(u32).range(1..=10_000_000))]
@@ -117,6 +120,7 @@ enum Command {
         to: Option<String>,
     },
     /// Latency against throughput of real validator processes, in an open loop.
+    #[cfg(target_os = "linux")]
     Load {
         /// The size of the committee.
         #[arg(long, default_value_t = 4)]
@@ -172,9 +176,11 @@ impl Arguments {
                     &settings,
                 )?)
             }
+            #[cfg(target_os = "linux")]
             Command::Handover { transfers } => {
                 figures(bench::handover(&blueprint, transfers as usize, &settings).await?)
             }
+            #[cfg(target_os = "linux")]
             Command::Follow {
                 transfers,
                 baseline,
@@ -203,6 +209,7 @@ impl Arguments {
             Command::Fairness { same_source } => {
                 figures(bench::fairness(&blueprint, same_source, &settings).await?)
             }
+            #[cfg(target_os = "linux")]
             Command::Validator {
                 validators,
                 transfers,
@@ -225,6 +232,7 @@ impl Arguments {
                     .await?,
                 )
             }
+            #[cfg(target_os = "linux")]
             Command::Load {
                 validators,
                 down,
@@ -246,7 +254,7 @@ impl Arguments {
                     &blueprint,
                     down,
                     &rates,
-                    Duration::from_secs(seconds.into()),
+                    std::time::Duration::from_secs(seconds.into()),
                     &settings,
                 )
                 .await?;

@@ -28,12 +28,9 @@ use std::time::Duration;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use paxpay_sdk::{ErrorKind, Result, Settings, WAITING};
-use rustix::process::{Resource, getrlimit};
 use tokio::runtime::Runtime;
 
 use output::Output;
-
-const FEWEST_OPEN_FILES: u64 = 16;
 
 /// Private, regulated payments that settle in one round trip.
 #[derive(Parser)]
@@ -151,18 +148,30 @@ fn start_logging() {
     }
 }
 
-fn start_runtime() -> Result<Runtime> {
-    // With too few file descriptors, tokio panics as it starts.
-    if let Some(files) = getrlimit(Resource::Nofile)
-        .current
-        .filter(|files| *files < FEWEST_OPEN_FILES)
-    {
-        return Err(ErrorKind::Storage.because(format!(
+/// With too few file descriptors, tokio panics as it starts.
+#[cfg(unix)]
+fn expect_enough_files() -> Result<()> {
+    use rustix::process::{Resource, getrlimit};
+    match getrlimit(Resource::Nofile).current {
+        Some(files @ ..16) => Err(ErrorKind::Storage.because(format!(
             "this process may open only {files} files, which is too few; raise `ulimit -n` to 256 \
              or more"
-        )));
+        ))),
+        _ => Ok(()),
     }
-    Ok(Runtime::new()?)
+}
+
+/// Runs the command on a thread of its own, since the main thread of Windows has only 1 MB of stack.
+fn run_to_end(cli: Cli) -> Result<Output> {
+    #[cfg(unix)]
+    expect_enough_files()?;
+    let thread = std::thread::Builder::new()
+        .name("paxpay".into())
+        .stack_size(8 << 20);
+    let thread = thread.spawn(|| Runtime::new()?.block_on(run(cli)))?;
+    thread
+        .join()
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 fn main() -> ExitCode {
@@ -181,11 +190,7 @@ fn main() -> ExitCode {
         Err(usage) => usage.exit(),
     };
     let json = cli.json;
-    match start_runtime() {
-        Ok(runtime) => runtime
-            .block_on(run(cli))
-            .unwrap_or_else(|error| Output::error(&error))
-            .finish(json),
-        Err(error) => Output::error(&error).finish(json),
-    }
+    run_to_end(cli)
+        .unwrap_or_else(|error| Output::error(&error))
+        .finish(json)
 }

@@ -8,7 +8,6 @@ use paxpay_founding::{Blueprint, Origin};
 use paxpay_sdk::{ErrorKind, HandoverPhase, MemberHealth, Network, Result, Settings};
 use paxpay_testkit::{Cluster, dev_keys};
 use serde_json::json;
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::committee::OperatorsFile;
 use crate::output::{Output, describe_handover, lines, tell};
@@ -147,11 +146,7 @@ impl Command {
 }
 
 async fn up(folder: &Path, json: bool) -> Result<Output> {
-    let [mut terminate, mut interrupt, mut hangup] = [
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-        signal(SignalKind::hangup())?,
-    ];
+    let mut stop = std::pin::pin!(crate::terminal::stop_requested(true)?);
     let mut cluster = Cluster::start(folder).await?;
     let endpoints = cluster.network().file().config().endpoints.clone();
     let members: Vec<_> = endpoints
@@ -174,9 +169,7 @@ async fn up(folder: &Path, json: bool) -> Result<Output> {
     while (0..endpoints.len()).any(|validator| cluster.process_id(validator).is_some()) {
         tokio::select! {
             biased;
-            _ = terminate.recv() => break,
-            _ = interrupt.recv() => break,
-            _ = hangup.recv() => break,
+            () = &mut stop => break,
             () = tokio::time::sleep(Duration::from_millis(500)) => {
                 cluster.reap().iter().for_each(|ended| tell(ended));
             }

@@ -9,9 +9,9 @@ use paxpay_cli::helper::Worker;
 use paxpay_sdk::{ErrorKind, Network, Result, Settings};
 use serde_json::json;
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::output::Output;
+use crate::terminal::stop_requested;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -36,10 +36,7 @@ impl Command {
             listen,
             tls_key,
         } = self;
-        let [mut terminate, mut interrupt] = [
-            signal(SignalKind::terminate())?,
-            signal(SignalKind::interrupt())?,
-        ];
+        let stop = stop_requested(false)?;
         let network = Network::open_with(network, settings).await?;
         let tls = paxpay_cli::helper::open_tls_key(&tls_key)?;
         let socket = TcpListener::bind(listen).await.map_err(|cause| {
@@ -55,8 +52,7 @@ impl Command {
         let shown = Output::new(json!({"pin": pin, "listen": listen}), text).shown(json);
         tokio::select! {
             never = paxpay_cli::helper::serve(socket, tls, Arc::new(Worker::new(network))) => match never {},
-            _ = terminate.recv() => Ok(shown),
-            _ = interrupt.recv() => Ok(shown),
+            () = stop => Ok(shown),
         }
     }
 }

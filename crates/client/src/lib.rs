@@ -23,8 +23,8 @@ pub use committee::{
 };
 pub use error::{Error, ErrorKind, Result, invalid, quoted, require};
 pub use files::{
-    FileLock, WAITING, create_private_folder, file_error, folder_of, lock_file, sync_folder,
-    write_private, write_public,
+    FileLock, WAITING, create_private_folder, file_error, folder_of, lock_file, private_draft,
+    sync_folder, write_private, write_public,
 };
 pub use helper::Helper;
 pub use logs::{Download, Feed, FeedStatus, Page, Recent};

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use paxpay_protocol::CheckedNetwork;
+use paxpay_protocol::{CheckedNetwork, CircuitKeys};
 use paxpay_rpc::Scheduler;
 
-use crate::error::Result;
+use crate::error::{Result, invalid};
 use crate::helper::Helper;
 use crate::prover::Prover;
 use crate::route::Route;
@@ -65,6 +65,7 @@ pub struct Settings {
     pub(crate) key_folders: Vec<PathBuf>,
     pub(crate) key_cache: Option<PathBuf>,
     pub(crate) table_bytes: usize,
+    pub(crate) proof_memory_mb: Option<u32>,
     pub(crate) helpers: Vec<Helper>,
     pub(crate) progress: Arc<dyn Fn(Progress) + Send + Sync>,
     pub(crate) scheduler: Scheduler,
@@ -86,6 +87,7 @@ impl Default for Settings {
                 .collect(),
             key_cache: dirs::cache_dir().map(|cache| cache.join("paxpay").join("keys")),
             table_bytes: 0,
+            proof_memory_mb: None,
             helpers: Vec::new(),
             progress: Arc::new(|_| ()),
             scheduler: Scheduler::THREADS,
@@ -130,6 +132,34 @@ impl Settings {
     pub fn key_cache(mut self, folder: impl Into<PathBuf>) -> Self {
         self.key_cache = Some(folder.into());
         self
+    }
+
+    /// Keeps a wallet from proofs that need more than this many megabytes. By default there is no limit.
+    ///
+    /// A wallet that cannot afford the wider shapes merges coins two at a time, and pays one payee with
+    /// each transfer. Any other proof that is too large is refused before it begins. Proofs that
+    /// helpers or a [`Prover`] make are not limited.
+    #[must_use]
+    pub fn proof_memory_mb(mut self, megabytes: u32) -> Self {
+        self.proof_memory_mb = Some(megabytes);
+        self
+    }
+
+    /// Fails if a proof under these keys needs more memory than [`Settings::proof_memory_mb`] allows.
+    pub fn expect_memory_for(&self, keys: &CircuitKeys) -> Result<()> {
+        let is_local = self.prover.is_none() && self.helpers.is_empty();
+        let needed = paxpay_snark::memory_to_prove(keys.proving_key_bytes).div_ceil(1_000_000);
+        match self
+            .proof_memory_mb
+            .filter(|limit| is_local && u64::from(*limit) < needed)
+        {
+            None => Ok(()),
+            Some(limit) => Err(invalid(format!(
+                "a `{}` proof needs about {needed} MB of memory, and the settings allow {limit}. \
+                 Raise `proof_memory_mb`, or use helpers",
+                keys.name
+            ))),
+        }
     }
 
     /// Lets a wallet that stays open spend this many megabytes on tables that make its proofs quicker.

@@ -82,5 +82,6 @@ pub use paxpay_sheets::*;
 pub use wallet::{
     Allowance, Balance, Contact, Escrow, EscrowState, HistoryEntry, HistoryPage, Incoming, Invoice,
     InvoiceState, InvoiceTerms, PaymentPlan, Phrase, Question, RedemptionOrder, RedemptionReport,
-    Refund, Restore, Statement, StatementLine, SyncReport, TransferReport, Wallet, history_csv,
+    Refund, Restore, Statement, StatementLine, SyncReport, TransferReport, Unlock, Wallet,
+    history_csv,
 };

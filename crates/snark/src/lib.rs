@@ -60,6 +60,13 @@ pub type Scalar = ark_bw6_761::Fr;
 /// Receives the finished fraction of a long job, from 0 to 1, on any thread.
 pub type Progress<'a> = &'a (dyn Fn(f64) + Sync);
 
+/// About how many bytes a process holds at its peak, while it loads a proving key of `key_bytes` and
+/// proves with it on all cores. The factors are from `paxpay bench prove`, and err on the high side.
+pub fn memory_to_prove(key_bytes: u64) -> u64 {
+    let threads = rayon::current_num_threads() as u64;
+    key_bytes.saturating_mul(9 + threads) / 2
+}
+
 /// Whether this process multiplies with the assembly kernel.
 pub fn uses_assembly() -> bool {
     kernel() >= Kernel::Assembly

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use paxpay_client::{ErrorKind, Network, Result, Settings};
+#[cfg(unix)]
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::process::{Child, Command};
 
@@ -187,12 +188,15 @@ impl Cluster {
 
     /// Asks every validator to finish its calls, and waits until all have ended.
     pub async fn stop(mut self) -> Result<()> {
+        #[cfg(unix)]
         for process in (0..self.processes.len())
             .filter_map(|validator| Pid::from_raw(self.process_id(validator)?.try_into().ok()?))
         {
             kill_process(process, Signal::TERM).map_err(std::io::Error::from)?;
         }
         for child in self.processes.iter_mut().flatten() {
+            #[cfg(windows)]
+            child.start_kill()?;
             child.wait().await?;
         }
         Ok(())

@@ -24,6 +24,7 @@ mod duties;
 mod factory;
 mod failure;
 mod member;
+#[cfg(unix)]
 mod postgres;
 mod schedule;
 mod simulator;
@@ -37,6 +38,7 @@ pub use duties::Diligence;
 pub use factory::{Factory, on_all_cores};
 pub use failure::internal;
 pub use member::{Behaviour, Member};
+#[cfg(unix)]
 pub use postgres::{Pooler, Postgres};
 pub use schedule::make_repeatable;
 pub use simulator::Simulator;

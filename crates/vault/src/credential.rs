@@ -14,7 +14,7 @@ use crate::database::damaged;
 pub enum Credential<'a> {
     /// A wallet's passphrase, which is stretched with Argon2id.
     Passphrase(&'a str),
-    /// An authority's secret, which needs no stretching.
+    /// An authority's secret, or a key from a device's keystore, which needs no stretching.
     Key(&'a Secret),
 }
 

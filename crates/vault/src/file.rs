@@ -6,7 +6,7 @@
 use std::path::Path;
 
 use parking_lot::Mutex;
-use paxpay_client::{ErrorKind, Result, file_error, folder_of, sync_folder};
+use paxpay_client::{ErrorKind, Result, file_error, folder_of, private_draft, sync_folder};
 use paxpay_protocol::encryption::{seal, unseal};
 use paxpay_protocol::{Bytes, Secret, decode, encode};
 use rusqlite::{Connection, TransactionBehavior, params};
@@ -56,7 +56,7 @@ impl Vault {
         credential: Credential,
         fill: impl FnOnce(&Transaction) -> Result<()>,
     ) -> Result<Self> {
-        let draft = tempfile::NamedTempFile::new_in(folder_of(path)).map_err(file_error(path))?;
+        let draft = private_draft(folder_of(path)).map_err(file_error(path))?;
         let vault = Self::new(
             connect(draft.path())?,
             Secret::random(&mut rand::thread_rng()),

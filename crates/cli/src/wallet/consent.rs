@@ -1,15 +1,13 @@
 //! Asking before money leaves. Only someone who has just typed the passphrase is asked, so that no
 //! script ever waits.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
 use std::sync::atomic::Ordering;
 
 use paxpay_sdk::{Amount, ErrorKind, Network, PaymentPlan, Result, Sent, Wallet};
 
 use crate::input::invalid;
 use crate::output::tell;
-use crate::terminal::IS_ASKING;
+use crate::terminal::{IS_ASKING, read_answer};
 
 #[derive(Clone, Copy)]
 pub(super) struct Consent {
@@ -54,10 +52,7 @@ impl Consent {
             return Ok(());
         }
         tell(&format!("{}\nGo ahead? [y/N]", describe.await?));
-        // The answer is read from the terminal, as the passphrase was, whatever standard input is.
-        let mut answer = String::new();
-        BufReader::new(File::open("/dev/tty")?).read_line(&mut answer)?;
-        match &*answer.trim().to_lowercase() {
+        match &*read_answer()?.trim().to_lowercase() {
             "y" | "yes" => Ok(()),
             _ => Err(invalid("it was not confirmed. Nothing was paid")),
         }

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::Write;
+use std::io::{Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
@@ -56,11 +56,15 @@ impl KeyCache {
         name: &'static str,
         keys: &CircuitKeys,
     ) -> Result<Arc<ProvingKey>> {
-        let slot = LOADED
-            .lock()
-            .entry(keys.proving_key_hash)
-            .or_default()
-            .clone();
+        self.committee.settings().expect_memory_for(keys)?;
+        let slot = {
+            let (mut loaded, hash) = (LOADED.lock(), keys.proving_key_hash);
+            // Other keys would take up the memory that this key's proof is allowed.
+            if self.committee.settings().proof_memory_mb.is_some() {
+                loaded.retain(|other, _| *other == hash);
+            }
+            loaded.entry(hash).or_default().clone()
+        };
         slot.get_or_try_init(|| async { Ok(self.find(name, keys).await?.1) })
             .await
             .cloned()
@@ -124,7 +128,12 @@ impl KeyCache {
         }
         let partial = complete.with_extension("part");
         let report = route.settings().reporter(Stage::Download, name);
-        let opened = File::options().create(true).append(true).open(&partial);
+        // Windows cannot cut a file that is open only for appending.
+        let opened = File::options()
+            .create(true)
+            .truncate(false)
+            .write(true)
+            .open(&partial);
         let mut file = opened.map_err(file_error(&partial))?;
 
         let mut turns: Vec<_> = route
@@ -133,7 +142,7 @@ impl KeyCache {
             .collect();
         turns.shuffle(&mut rand::thread_rng());
         while let Some((source, is_first_turn)) = turns.pop() {
-            let start = file.metadata().map_err(file_error(&partial))?.len();
+            let start = file.seek(SeekFrom::End(0)).map_err(file_error(&partial))?;
             let appended = self
                 .append_pieces(source, keys, &mut file, start, &report)
                 .await;

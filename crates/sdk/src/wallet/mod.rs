@@ -21,6 +21,7 @@ mod tests;
 
 pub use account::contacts::Contact;
 pub use account::phrase::Phrase;
+pub use account::unlock::Unlock;
 pub use account::{Question, Restore};
 pub use escrow::reports::{Escrow, EscrowState};
 pub use invoices::issuing::{Invoice, InvoiceState, InvoiceTerms};

@@ -6,6 +6,7 @@ pub(crate) mod contacts;
 pub(crate) mod opening;
 pub(crate) mod phrase;
 pub(crate) mod reopening;
+pub(crate) mod unlock;
 
 use std::path::Path;
 
@@ -14,7 +15,6 @@ use paxpay_common::Date;
 use paxpay_common::pasted::armored;
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{Attestation, Draft, FirstRelation, ViewingKey};
-use paxpay_vault::Credential;
 use zeroize::Zeroizing;
 
 use crate::wallet::ledger::reports::TransferReport;
@@ -22,6 +22,7 @@ use crate::wallet::spend::session::{Reading, Session};
 use crate::wallet::state::Wallet;
 use crate::wallet::sync::syncing::sync_restored;
 use phrase::Phrase;
+use unlock::Unlock;
 
 /// What a wallet is restored from. A `&Phrase` converts into this.
 #[derive(Clone, Copy, Debug)]
@@ -106,10 +107,10 @@ impl Wallet {
     pub async fn create(
         folder: impl AsRef<Path>,
         network: &Network,
-        passphrase: &str,
+        passphrase: impl Into<Unlock>,
     ) -> Result<(Self, Phrase)> {
         let phrase = Phrase::generate()?;
-        let wallet = opening::create(folder.as_ref(), network, &phrase, passphrase).await?;
+        let wallet = opening::create(folder.as_ref(), network, &phrase, passphrase.into()).await?;
         Ok((wallet, phrase))
     }
 
@@ -137,11 +138,12 @@ impl Wallet {
         folder: impl AsRef<Path>,
         network: &Network,
         from: impl Into<Restore<'_>>,
-        passphrase: &str,
+        passphrase: impl Into<Unlock>,
     ) -> Result<Self> {
         let Restore { phrase, since } = from.into();
         let wallet =
-            opening::create_or_resume(folder.as_ref(), network, phrase, passphrase, since).await?;
+            opening::create_or_resume(folder.as_ref(), network, phrase, passphrase.into(), since)
+                .await?;
         let synced = sync_restored(&wallet).await;
         synced.map_err(|error| error.so("The restore is not complete; run it again, or sync"))?;
         Ok(wallet)
@@ -171,16 +173,16 @@ impl Wallet {
         folder: impl AsRef<Path>,
         network: &Network,
         viewing_key: &str,
-        passphrase: &str,
+        passphrase: impl Into<Unlock>,
     ) -> Result<Self> {
         let key = armored::<ViewingKey>(viewing_key, network.id())?;
-        opening::create_watch_only(folder.as_ref(), network, key, passphrase).await
+        opening::create_watch_only(folder.as_ref(), network, key, passphrase.into()).await
     }
 
     /// Opens the wallet in `folder`, with the default [`Settings`].
     ///
     /// [`Wallet::open_with`] has an example.
-    pub async fn open(folder: impl AsRef<Path>, passphrase: &str) -> Result<Self> {
+    pub async fn open(folder: impl AsRef<Path>, passphrase: impl Into<Unlock>) -> Result<Self> {
         Self::open_with(folder, passphrase, Settings::default()).await
     }
 
@@ -206,10 +208,10 @@ impl Wallet {
     /// ```
     pub async fn open_with(
         folder: impl AsRef<Path>,
-        passphrase: &str,
+        passphrase: impl Into<Unlock>,
         settings: Settings,
     ) -> Result<Self> {
-        opening::open(folder.as_ref(), passphrase, settings).await
+        opening::open(folder.as_ref(), passphrase.into(), settings).await
     }
 
     /// Gives the wallet the text of a later network file. This is needed only if the wallet can no
@@ -235,15 +237,11 @@ impl Wallet {
         self.identity().phrase()?.parse()
     }
 
-    /// Encrypts the wallet under another passphrase. Copies of its folder that were made earlier
+    /// Encrypts the wallet under another passphrase, or a [key](Unlock::key). Copies of its folder that were made earlier
     /// still open with the old one.
-    pub async fn change_passphrase(&self, passphrase: &str) -> Result<()> {
-        let passphrase = Zeroizing::new(passphrase.to_owned());
-        let change = move |wallet: &Wallet| {
-            wallet
-                .vault()
-                .set_credential(Credential::Passphrase(&passphrase))
-        };
+    pub async fn change_passphrase(&self, passphrase: impl Into<Unlock>) -> Result<()> {
+        let unlock = passphrase.into();
+        let change = move |wallet: &Wallet| wallet.vault().set_credential(unlock.credential());
         self.offload(change).await
     }
 }

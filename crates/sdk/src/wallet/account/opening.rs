@@ -5,10 +5,10 @@ use std::path::Path;
 use paxpay_client::{ErrorKind, Network, Result, Settings, create_private_folder, require};
 use paxpay_common::{Cursors, DAY_SECONDS, Date, LaterNetwork, unix_time};
 use paxpay_protocol::{SpendingKey, ViewingKey};
-use paxpay_vault::{Credential, Indexed, Transaction, Vault};
-use zeroize::Zeroizing;
+use paxpay_vault::{Indexed, Transaction, Vault};
 
 use super::phrase::Phrase;
+use super::unlock::Unlock;
 use crate::wallet::coins::index::CoinIndex;
 use crate::wallet::invoices::paid::InvoicesIndexed;
 use crate::wallet::payouts::run_index::TwinsIndexed;
@@ -79,11 +79,10 @@ async fn create_as(
     beginning: Beginning,
     folder: &Path,
     network: &Network,
-    passphrase: &str,
+    unlock: Unlock,
 ) -> Result<Wallet> {
     network.file().expect_agreed()?;
     let (folder, owned) = (folder.to_owned(), network.clone());
-    let passphrase = Zeroizing::new(passphrase.to_owned());
     let create = move || {
         let path = folder.join(DATABASE);
         if path.exists() {
@@ -94,7 +93,7 @@ async fn create_as(
             return Err(ErrorKind::AlreadyExists.because(cause));
         }
         create_private_folder(&folder)?;
-        let vault = Vault::create(&path, Credential::Passphrase(&passphrase), |store| {
+        let vault = Vault::create(&path, unlock.credential(), |store| {
             CoinIndex::create(store, &[])?;
             store.put(&Indexed)?;
             store.put(&InvoicesIndexed)?;
@@ -115,7 +114,7 @@ pub(crate) async fn create(
     folder: &Path,
     network: &Network,
     phrase: &Phrase,
-    passphrase: &str,
+    unlock: Unlock,
 ) -> Result<Wallet> {
     network.expect_route().await?;
     let birthday = Beginning::Birthday(Cursors(network.committee().log_ends().await?));
@@ -124,7 +123,7 @@ pub(crate) async fn create(
         birthday,
         folder,
         network,
-        passphrase,
+        unlock,
     )
     .await
 }
@@ -133,14 +132,14 @@ pub(crate) async fn create_watch_only(
     folder: &Path,
     network: &Network,
     key: ViewingKey,
-    passphrase: &str,
+    unlock: Unlock,
 ) -> Result<Wallet> {
     create_as(
         identity_on(network, key, None),
         Beginning::Start,
         folder,
         network,
-        passphrase,
+        unlock,
     )
     .await
 }
@@ -158,7 +157,7 @@ pub(crate) async fn create_or_resume(
     folder: &Path,
     network: &Network,
     phrase: &Phrase,
-    passphrase: &str,
+    unlock: Unlock,
     created: Option<Date>,
 ) -> Result<Wallet> {
     network.expect_route().await?;
@@ -172,11 +171,11 @@ pub(crate) async fn create_or_resume(
         }
         None => Beginning::Start,
     };
-    let taken = match create_as(identity, beginning, folder, network, passphrase).await {
+    let taken = match create_as(identity, beginning, folder, network, unlock.clone()).await {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => error,
         created => return created,
     };
-    let found = open(folder, passphrase, network.settings().clone()).await;
+    let found = open(folder, unlock, network.settings().clone()).await;
     let is_same =
         |wallet: &Wallet| wallet.address() == address && !wallet.identity().is_watch_only();
     let wallet = found.ok().filter(is_same).ok_or(taken)?;
@@ -192,8 +191,11 @@ pub(crate) async fn create_or_resume(
 
 /// Unlocks a wallet's database. Returns the vault, the wallet's identity, the text of the latest
 /// network file that it holds, and the proxy that its user last chose.
-fn unlock(path: &Path, passphrase: &str) -> Result<(Vault, Identity, String, Option<ChosenProxy>)> {
-    let vault = Vault::open(path, Credential::Passphrase(passphrase), UPGRADES)?;
+fn read_vault(
+    path: &Path,
+    unlock: &Unlock,
+) -> Result<(Vault, Identity, String, Option<ChosenProxy>)> {
+    let vault = Vault::open(path, unlock.credential(), UPGRADES)?;
     let read = |store: &Transaction| {
         Ok((
             store.get::<Identity>(&())?,
@@ -208,15 +210,15 @@ fn unlock(path: &Path, passphrase: &str) -> Result<(Vault, Identity, String, Opt
     Ok((vault, identity, text, proxy))
 }
 
-pub(crate) async fn open(folder: &Path, passphrase: &str, settings: Settings) -> Result<Wallet> {
-    let (path, passphrase) = (folder.join(DATABASE), Zeroizing::new(passphrase.to_owned()));
+pub(crate) async fn open(folder: &Path, unlock: Unlock, settings: Settings) -> Result<Wallet> {
+    let path = folder.join(DATABASE);
     if !path.exists() {
         return Err(
             ErrorKind::NotFound.because(format!("there is no wallet in {}", folder.display()))
         );
     }
     let (vault, identity, text, remembered) =
-        settings.offload(move || unlock(&path, &passphrase)).await?;
+        settings.offload(move || read_vault(&path, &unlock)).await?;
     let new_choice = chosen_proxy(&settings).filter(|choice| Some(choice) != remembered.as_ref());
     let settings = match remembered {
         Some(ChosenProxy(proxy)) if settings.chosen_proxy().is_none() => settings.proxy(proxy),

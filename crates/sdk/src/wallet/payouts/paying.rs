@@ -2,7 +2,7 @@
 
 use paxpay_client::{Error, ErrorKind, Result};
 use paxpay_common::{Payment, Payout, PayoutRow, Run, expect_unedited};
-use paxpay_protocol::PlannedPayment;
+use paxpay_protocol::{PlannedPayment, Shape};
 use paxpay_vault::Transaction;
 
 use super::packing::pack;
@@ -132,10 +132,12 @@ fn check_row(planner: &Planner, row: &mut PayoutRow, payment: &PlannedPayment) -
     Ok(())
 }
 
-/// Packs these rows into transfers of at most `limit`. A direct payment gets one of its own.
-fn group(rows: &[usize], planned: &[PlannedPayment], limit: u64) -> Vec<Group> {
-    let (direct, shared): (Vec<usize>, Vec<usize>) =
-        rows.iter().partition(|row| planned[**row].direct.is_some());
+/// Packs these rows into transfers of at most `limit`. A direct payment gets one of its own, and so does
+/// every payment unless they `may_share`.
+fn group(rows: &[usize], planned: &[PlannedPayment], limit: u64, may_share: bool) -> Vec<Group> {
+    let (direct, shared): (Vec<usize>, Vec<usize>) = rows
+        .iter()
+        .partition(|row| !may_share || planned[**row].direct.is_some());
     let amounts: Vec<_> = shared.iter().map(|row| planned[*row].amount).collect();
     let rows_at = |places: Vec<usize>| places.into_iter().map(|place| shared[place]).collect();
     let packed = pack(&amounts, limit).into_iter().map(rows_at);
@@ -187,7 +189,12 @@ fn plan(
     rules.check_standing()?;
     rules.check_sending(due_total)?;
 
-    let groups = group(&due, planned, rules.limits().per_transfer);
+    let groups = group(
+        &due,
+        planned,
+        rules.limits().per_transfer,
+        planner.can_prove(Shape::Wide)?,
+    );
     let size_of = |group: &Group| {
         let sum = group.payments.iter().map(|payment| payment.amount).sum();
         (sum, group.payments.len())

@@ -179,14 +179,23 @@ impl<'a> Planner<'a> {
         Rules::check_plan(plan, self.policy, self.wallet.network().currency())
     }
 
+    /// Whether the network has keys for this shape, and the settings allow the memory for its proof.
+    pub(crate) fn can_prove(&self, shape: Shape) -> Result<bool> {
+        let (network, circuit) = (self.wallet.network(), Circuit::Transfer(shape));
+        let keys = network
+            .file()
+            .current_keys(self.relation()?.version(), circuit.name());
+        Ok(keys.is_ok_and(|keys| network.settings().expect_memory_for(keys).is_ok()))
+    }
+
     /// The shape that merges the most coins.
     fn widest_merge(&self) -> Result<Shape> {
-        let file = self.wallet.network().file();
-        let sweep = Circuit::Transfer(Shape::Sweep);
-        let has_sweep = file
-            .current_keys(self.relation()?.version(), sweep.name())
-            .is_ok();
-        Ok(if has_sweep { Shape::Sweep } else { Shape::Wide })
+        for shape in [Shape::Sweep, Shape::Wide] {
+            if self.can_prove(shape)? {
+                return Ok(shape);
+            }
+        }
+        Ok(Shape::Standard)
     }
 
     /// Fails unless a new transfer may be made: the wallet must be registered, no earlier transfer
@@ -268,6 +277,7 @@ impl<'a> Planner<'a> {
         };
         // Merges use up the quota, and count coins as intake that a redemption would have given
         // back directly. One wide transfer avoids both.
+        let may_be_wide = may_be_wide && self.can_prove(Shape::Wide)?;
         let Some((played, held)) = in_one_transfer(held, total).filter(|_| may_be_wide) else {
             return Err(over_limit);
         };

@@ -31,6 +31,7 @@ fn group(
             group.pop();
         }
     };
+    planner.can_prove(Shape::Wide).ok()?.then_some(())?;
     let mut group = Vec::new();
     admit(&mut group, own);
     for payment in waiting {

@@ -20,8 +20,8 @@ use tokio::time::Instant;
 use tonic::Code;
 use tonic::transport::{Channel, Endpoint};
 
+use super::rig::Rig;
 use crate::Storage;
-use crate::rig::Rig;
 use crate::usage::numbered;
 
 const FACTOR: f64 = 10.0;

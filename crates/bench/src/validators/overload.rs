@@ -10,7 +10,7 @@ use paxpay_testkit::internal;
 use serde::Serialize;
 use tokio::task::JoinSet;
 
-use crate::flood::{Flood, OTHER_SOURCE};
+use super::flood::{Flood, OTHER_SOURCE};
 use crate::peak_memory_mb;
 
 const DURATION: Duration = Duration::from_secs(10);

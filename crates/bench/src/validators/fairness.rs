@@ -11,9 +11,9 @@ use paxpay_testkit::dev_keys;
 use serde::Serialize;
 use tokio::time::Instant;
 
-use crate::flood::{Flood, OTHER_SOURCE};
+use super::flood::{Flood, OTHER_SOURCE};
+use super::rig::{funded_wallet, pay_once};
 use crate::percentile;
-use crate::rig::{funded_wallet, pay_once};
 
 const PAIRS: usize = 3;
 /// Long enough for a flood to fill the validator's queue.

@@ -1,11 +1,17 @@
 //! Files that are replaced whole, private folders, and locks.
 
-use std::fs::{DirBuilder, File, TryLockError};
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod private;
+
+use std::fs::File;
 use std::io;
 use std::io::{Read, Write};
 use std::path::Path;
 use std::time::Duration;
 
+use fs4::{FileExt, TryLockError};
+use tempfile::NamedTempFile;
 use tokio::time::Instant;
 
 use crate::{Error, ErrorKind, Result};
@@ -30,13 +36,12 @@ pub fn file_error(path: &Path) -> impl Fn(io::Error) -> Error {
 
 /// Creates the folder, and any above it, so that only their owner can enter them.
 pub fn create_private_folder(path: &Path) -> Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder
-        .recursive(true)
-        .create(path)
-        .map_err(file_error(path))
+    private::create_folders(path).map_err(file_error(path))
+}
+
+/// A new file in `folder` that only its owner can read. It is deleted unless it is persisted.
+pub fn private_draft(folder: &Path) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new().make_in(folder, private::create_file)
 }
 
 /// The folder that holds `path`, even if that is a bare file name.
@@ -57,21 +62,24 @@ pub fn sync_folder(folder: &Path) -> io::Result<()> {
 
 /// Replaces the file at `path`, whole or not at all, by one that only its owner can read.
 pub fn write_private(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<()> {
-    replace(path.as_ref(), contents.as_ref(), &tempfile::Builder::new())
+    replace(path.as_ref(), contents.as_ref(), private_draft)
 }
 
 /// Like [`write_private`], for a file that others may read. Its folder is made if need be.
 pub fn write_public(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     std::fs::create_dir_all(folder_of(path)).map_err(file_error(path))?;
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    replace(path, contents.as_ref(), &builder)
+    let draft =
+        |folder: &Path| tempfile::Builder::new().make_in(folder, |path| File::create_new(path));
+    replace(path, contents.as_ref(), draft)
 }
 
-fn replace(path: &Path, contents: &[u8], builder: &tempfile::Builder) -> Result<()> {
+fn replace(
+    path: &Path,
+    contents: &[u8],
+    draft: fn(&Path) -> io::Result<NamedTempFile>,
+) -> Result<()> {
     let write = || {
-        let mut file = builder.tempfile_in(folder_of(path))?;
+        let mut file = draft(folder_of(path))?;
         file.write_all(contents)?;
         file.as_file().sync_all()?;
         file.persist(path)?;
@@ -87,7 +95,7 @@ impl Drop for FileLock {
     /// Unlocks explicitly, since closing alone would leave the file locked while a forked child has
     /// the descriptor.
     fn drop(&mut self) {
-        let _ = self.0.unlock();
+        let _ = FileExt::unlock(&self.0);
     }
 }
 
@@ -95,15 +103,14 @@ impl FileLock {
     /// Takes the lock on the file at `path`, which is created if need be. Returns `None` if the
     /// lock is held already.
     pub fn try_take(path: &Path) -> Result<Option<Self>> {
-        let mut options = File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let file = options
-            .create(true)
-            .append(true)
-            .open(path)
-            .map_err(file_error(path))?;
-        match file.try_lock() {
+        let opened = match private::create_file(path) {
+            Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {
+                File::options().read(true).write(true).open(path)
+            }
+            created => created,
+        };
+        let file = opened.map_err(file_error(path))?;
+        match FileExt::try_lock(&file) {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(cause)) => Err(file_error(path)(cause)),

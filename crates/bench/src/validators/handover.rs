@@ -11,7 +11,7 @@ use paxpay_testkit::{Cluster, Simulator, configure, dev_keys, free_ports, intern
 use serde::Serialize;
 use tokio::time::{Instant, sleep};
 
-use crate::rig::{Rig, Storage, funded_wallet, pay_once};
+use super::rig::{Rig, Storage, funded_wallet, pay_once};
 use crate::{cpu_time, milliseconds, percentile};
 
 /// How many transfers are made, and held in memory, at a time.

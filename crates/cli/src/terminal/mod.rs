@@ -1,81 +1,45 @@
-//! What needs a terminal: reading a secret without echoing it, and drawing progress bars.
+//! What needs a terminal: reading a secret without echoing it, drawing progress bars, and
+//! hearing Ctrl-C.
 //!
 //! A secret may be pasted on several lines, and a prompt that ended at the first line break would
 //! leave the other lines for the shell to run. Progress bars go to standard error, and only if that
 //! is a terminal.
 
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+
+use std::fs::File;
 use std::io;
-use std::io::Write;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::io::{BufRead, BufReader, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 use paxpay_sdk::{ErrorKind, Progress, Result, Stage};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::termios::{
-    InputModes, LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcsetattr,
-};
 use zeroize::Zeroizing;
 
 use crate::output::tell;
+use system::RawMode;
+pub(crate) use system::stop_requested;
 
 pub(crate) const MAX_INPUT_BYTES: usize = 64 << 10;
 /// A paste has ended when nothing has come for this long.
-const QUIET: Timespec = Timespec {
-    tv_sec: 0,
-    tv_nsec: 300_000_000,
-};
+const QUIET: Duration = Duration::from_millis(300);
 
 const CTRL_C: u8 = 0x03;
 const CTRL_D: u8 = 0x04;
 const CTRL_U: u8 = 0x15;
 const ESCAPE: u8 = 0x1b;
 
-/// A guard that keeps the terminal in raw mode, where each key arrives at once and is not echoed.
-/// In its usual mode a terminal cuts lines at 4,096 bytes. Dropping the guard restores the
-/// terminal, and discards whatever is unread.
-struct RawMode<'a> {
-    terminal: BorrowedFd<'a>,
-    before: Termios,
-}
-
-impl<'a> RawMode<'a> {
-    fn enter(terminal: BorrowedFd<'a>) -> io::Result<Self> {
-        let before = tcgetattr(terminal)?;
-        let mut raw = before.clone();
-        raw.local_modes -= LocalModes::ECHO | LocalModes::ICANON | LocalModes::ISIG;
-        raw.input_modes -= InputModes::ICRNL;
-        raw.special_codes[SpecialCodeIndex::VMIN] = 1;
-        raw.special_codes[SpecialCodeIndex::VTIME] = 0;
-        tcsetattr(terminal, OptionalActions::Now, &raw)?;
-        Ok(Self { terminal, before })
-    }
-
-    fn next_key(&self) -> io::Result<u8> {
-        let mut key = [CTRL_D];
-        rustix::io::retry_on_intr(|| rustix::io::read(self.terminal, &mut key))?;
-        Ok(key[0])
-    }
-
-    fn is_quiet(&self) -> io::Result<bool> {
-        let mut waiting = [PollFd::new(&self.terminal, PollFlags::IN)];
-        Ok(rustix::io::retry_on_intr(|| poll(&mut waiting, Some(&QUIET)))? == 0)
-    }
-
+impl RawMode {
     /// Skips what an arrow key sends, or what a terminal puts around a paste.
-    fn skip_escape(&self) -> io::Result<()> {
+    fn skip_escape(&mut self) -> io::Result<()> {
         if !self.is_quiet()? && matches!(self.next_key()?, b'[' | b'O') {
             while (0x20..0x40).contains(&self.next_key()?) {}
         }
         Ok(())
-    }
-}
-
-impl Drop for RawMode<'_> {
-    fn drop(&mut self) {
-        // If the terminal has gone, there is nothing to put back.
-        let _ = tcsetattr(self.terminal, OptionalActions::Flush, &self.before);
     }
 }
 
@@ -89,8 +53,7 @@ pub(crate) fn read_lines(
     prompt: &str,
     is_whole: impl Fn(&str) -> bool,
 ) -> Result<Zeroizing<String>> {
-    let stdin = io::stdin();
-    let terminal = RawMode::enter(stdin.as_fd())?;
+    let mut terminal = RawMode::enter()?;
     write!(io::stderr(), "{prompt}")?;
     // The buffer has room for one byte over the limit, which shows that the input was too long.
     let mut typed = Zeroizing::new(Vec::with_capacity(MAX_INPUT_BYTES + 1));
@@ -130,6 +93,13 @@ pub(crate) fn read_lines(
     let text = str::from_utf8(&typed)
         .map_err(|_| ErrorKind::InvalidInput.because("what was typed is not valid UTF-8"))?;
     Ok(Zeroizing::new(text.into()))
+}
+
+/// Reads a line from the terminal, as a passphrase is read, whatever standard input is.
+pub(crate) fn read_answer() -> io::Result<String> {
+    let mut answer = String::new();
+    BufReader::new(File::open(system::KEYBOARD)?).read_line(&mut answer)?;
+    Ok(answer)
 }
 
 /// Whether a question is on the terminal, which a progress bar would draw over.

@@ -14,8 +14,8 @@ use serde::Serialize;
 use tokio::process::Command;
 use tokio::time::{Instant, sleep};
 
-use crate::handover::{dealers_keys, fill, prepare};
-use crate::rig::{Rig, Storage};
+use super::handover::{dealers_keys, fill, prepare};
+use super::rig::{Rig, Storage};
 use crate::{cpu_time, milliseconds};
 
 /// How fast one validator program followed the old logs as the only new member, from its start

@@ -10,7 +10,7 @@ use paxpay_testkit::internal;
 use serde::Serialize;
 use tokio::time::Instant;
 
-use crate::rig::Rig;
+use super::rig::Rig;
 use crate::{Storage, milliseconds, peak_memory_mb, percentile};
 
 /// How many transfers are in flight at a time. This keeps every batch full, and stays far from the
