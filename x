@@ -19,7 +19,7 @@ case $task in
   cargo) setup; cargo "$@" ;;
   demo) setup; build --bin paxpay --bin paxpay-validator --bin paxpay-double-spend; PATH=$bin:$PATH scripts/demo.sh ;;
   test)
-    setup; setup_postgres; setup_promtool; setup_namespaces
+    setup; setup_postgres; setup_promtool; setup_namespaces; setup_node; setup_browser
     skip=() markers= is_fast= lacks_bucket= needs_all=
     case ${1:-} in
       --fast) shift; skip=(--skip real_proofs) markers='not real_proofs' is_fast=1 ;;
@@ -46,6 +46,7 @@ case $task in
     cargo fmt --all --check
     cargo fmt --manifest-path benches/peers/Cargo.toml --check
     lint_python
+    setup_node; npx --no-install biome ci --error-on-warnings
     setup_maven; mvn -B -q -f bindings/mobile/example ktlint:check
     setup_actionlint; actionlint
     cargo clippy --release --locked --workspace --all-targets --features paxpay-fuzz/libfuzzer -- -D warnings

@@ -80,6 +80,17 @@ from_conda() {
   touch "$prefix/complete"
 }
 
+setup_node() {
+  have npm || install_debian_package npm "Node.js, which runs the example shop and drives the browser"
+  [[ node_modules/.package-lock.json -nt package-lock.json ]] && return
+  say "Installing the packages in package.json into node_modules"
+  npm ci --silent --no-audit --no-fund >&2
+}
+
+setup_browser() {
+  [[ -n ${PAXPAY_CHROMIUM:-} ]] || have chromium || install_debian_package chromium "Chromium, in which the checkout page is tested"
+}
+
 setup_maven() {
   have mvn || install_debian_package maven "Maven, which builds and lints the Kotlin example"
 }

@@ -1,7 +1,5 @@
-//! Programs that use the PaxPay SDK. The binaries are in `src/bin`, and Python's examples in
-//! `python`.
-
-pub mod checkout;
+//! Programs that use the PaxPay SDK. The binaries are in `src/bin`, Python's examples in
+//! `python`, and a shop on the HTTP service in `node`.
 
 /// Runs the README's Rust.
 #[cfg(doctest)]

@@ -60,7 +60,7 @@ pay_from() {
 }
 
 check_arm64() {
-  local target=aarch64-unknown-linux-gnu packages=(--workspace --exclude paxpay-{node,python,fuzz,benches,examples})
+  local target=aarch64-unknown-linux-gnu packages=(--workspace --exclude=paxpay-{node,python,fuzz,benches,examples})
   setup_arm64
   cross_cargo $target build "${packages[@]}" --bins --tests
   pay_from ARM64 qemu-aarch64 "$cross/$target/release/paxpay"
@@ -77,14 +77,14 @@ check_windows() {
 
 # No C compiler for these systems is at hand, so `true` stands in for it, and only the Rust is checked.
 check_types() {
-  check() { TARGET_CC=true TARGET_AR=true SDKROOT=/ cross_cargo "$1" check "${@:2}"; }
-  check aarch64-apple-darwin --package paxpay-{cli,python,mobile}
+  check() { TARGET_CC=true TARGET_AR=true SDKROOT=$rust cross_cargo "$1" check "${@:2}"; }
+  check aarch64-apple-darwin --package=paxpay-{cli,python,mobile}
   check aarch64-apple-ios --package paxpay-mobile
   check aarch64-linux-android --package paxpay-mobile
   setup_windows
   cross_cargo x86_64-pc-windows-gnu check --package paxpay-python
   setup_arm64
-  BINDGEN_EXTRA_CLANG_ARGS=--sysroot=$QEMU_LD_PREFIX cross_cargo aarch64-unknown-linux-gnu check --package paxpay-{node,python}
+  BINDGEN_EXTRA_CLANG_ARGS=--sysroot=$QEMU_LD_PREFIX cross_cargo aarch64-unknown-linux-gnu check --package=paxpay-{node,python}
 }
 
 check_mobile() {

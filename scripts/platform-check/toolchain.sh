@@ -34,6 +34,12 @@ setup_windows() {
     x86_64-w64-mingw32-gcc -x c -c /dev/null -o "$cross/start-up/$object.o"
   done
   export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUSTFLAGS="-Lnative=$cross/start-up"
+  # Rust's standard library takes random bytes from a library that Wine has only from version 9 on.
+  export WINEPATH=$cross/start-up
+  x86_64-w64-mingw32-gcc -shared -x c - -o "$WINEPATH/bcryptprimitives.dll" <<'C'
+unsigned char SystemFunction036(void *bytes, unsigned long count);
+__declspec(dllexport) int ProcessPrng(void *bytes, unsigned long long count) { return SystemFunction036(bytes, count); }
+C
 }
 
 setup_bindgen() {

@@ -53,6 +53,7 @@ mod rivals;
 mod running;
 mod serving;
 mod sheets;
+mod shop;
 mod simulation;
 mod support;
 mod sweeps;

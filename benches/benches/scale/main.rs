@@ -9,6 +9,7 @@ mod helpers;
 mod list;
 mod list_edit;
 mod scan;
+mod shop;
 mod wire;
 
 use std::time::Instant;
@@ -75,6 +76,9 @@ async fn main() {
     }
     if wanted("open") {
         list::run_open().await;
+    }
+    if wanted("shop") {
+        shop::run().await;
     }
     if wanted("helpers") {
         helpers::run().await;

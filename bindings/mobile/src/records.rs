@@ -71,7 +71,7 @@ macro_rules! enums {
 enums! {
     Status { Confirmed, Pending, Held, Dropped }
     Direction { Received, Paid, Redeemed }
-    InvoiceState { Unpaid, Underpaid, Paid, Overpaid, Expired }
+    InvoiceState { Unpaid, Underpaid, Paid, Overpaid, Expired, Cancelled }
     RedemptionState { Open, Settled, Returned }
     Stage { Download, Prove, Scan }
 }

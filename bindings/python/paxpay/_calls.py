@@ -41,15 +41,19 @@ class _Waiters:
 
     async def _listen(self, earlier: asyncio.Task[None] | None) -> None:
         # A listener that was cancelled must have let go of the socket first.
-        if earlier:
-            await asyncio.wait([earlier])
-        while True:
-            for ticket in self.bell.take():
-                if (ended := self._waiting.get(ticket)) and not ended.done():
-                    ended.set_result(None)
-            await asyncio.get_running_loop().sock_recv(self._reader, 4096)
+        try:
+            if earlier:
+                await asyncio.wait([earlier])
+            while True:
+                for ticket in self.bell.take():
+                    if (ended := self._waiting.get(ticket)) and not ended.done():
+                        ended.set_result(None)
+                await asyncio.get_running_loop().sock_recv(self._reader, 4096)
+        finally:
+            # The task's callbacks never run if its loop is closed first, and the task would keep that loop alive.
+            self._forget(asyncio.current_task())
 
-    def _forget(self, listener: asyncio.Task[None]) -> None:
+    def _forget(self, listener: asyncio.Task[None] | None) -> None:
         if self._listener is listener:
             self._listener = None
 

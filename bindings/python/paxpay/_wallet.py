@@ -2,11 +2,11 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date, timedelta
 from decimal import Decimal
 from pathlib import Path
-from typing import Self, Unpack, cast
+from typing import Self, TypeVar, Unpack, cast
 
 from . import _native
 from ._calls import Call, Handle
@@ -34,7 +34,7 @@ from ._inputs import (
 from ._network import Network, NetworkBase, native_network
 from ._options import Context, Options, log
 from ._styles import Closing, opener, operation
-from .books import Contact, Invoice, InvoiceState, RedemptionReport, Statement
+from .books import Contact, Event, Invoice, InvoicePage, InvoiceState, RedemptionReport, Statement
 from .errors import ClosedError, ForkedError, InvalidInputError, UnavailableError
 from .records import (
     Allowance,
@@ -51,6 +51,7 @@ from .records import (
     TransferReport,
 )
 
+E = TypeVar("E", Incoming, Event)
 OUTAGE_WARNING = "no quorum of validators answers; still waiting for payments"
 
 
@@ -89,9 +90,7 @@ class WalletBase(Handle[_native.Wallet]):
 
     def _next_event(self, cursor: int) -> Call[Incoming | None]:
         job = self._native.next_event(unsigned("cursor", cursor, 63))
-        return Call(
-            job, self._context, lambda text: cast(Incoming | None, decode(Incoming, json.loads(text)))
-        )
+        return self._call(job, cast(type[Incoming], Incoming | None))
 
     @opener
     @classmethod
@@ -433,6 +432,7 @@ class WalletBase(Handle[_native.Wallet]):
         expires_in: timedelta | float | None = None,
         direct: bool = False,
         ask_reply_address: bool = False,
+        order_id: str | None = None,
     ) -> Call[Invoice]:
         """Makes an invoice, offline. Only this wallet folder knows it; a restore does not bring it back.
 
@@ -442,6 +442,8 @@ class WalletBase(Handle[_native.Wallet]):
             expires_in: How long it may be paid. A number is seconds.
             direct: Look its payments up without reading the logs, as for `request`.
             ask_reply_address: Ask the payer for an address, without which it cannot be refunded.
+            order_id: The shop's order, which the payer never sees. Asking again gives the same invoice, or
+                raises `KeyConflictError` if the terms differ.
 
         Example:
             >>> invoice = bob.create_invoice("12.50", memo="tea", expires_in=3600)
@@ -452,7 +454,7 @@ class WalletBase(Handle[_native.Wallet]):
         """
         life = milliseconds("expiry", expires_in)
         job = self._native.create_invoice(
-            amount_text(amount), memo, life, bool(direct), bool(ask_reply_address)
+            amount_text(amount), memo, life, bool(direct), bool(ask_reply_address), order_id
         )
         return self._call(job, Invoice)
 
@@ -473,6 +475,48 @@ class WalletBase(Handle[_native.Wallet]):
             ['cake']
         """
         return self._call(self._native.invoices(state), list[Invoice])
+
+    @operation
+    def invoice_page(
+        self,
+        limit: int = 50,
+        *,
+        before: int | None = None,
+        state: InvoiceState | str | None = None,
+        order_id: str | None = None,
+        since: Day | None = None,
+        until: Day | None = None,
+    ) -> Call[InvoicePage]:
+        """The last `limit` invoices that fit, up to 1,000. For the page before, pass `earlier` as `before`.
+
+        Example:
+            >>> made = [bob.create_invoice(3, order_id=order) for order in ("a", "b", "a", "c")]
+            >>> page = bob.invoice_page(2)
+            >>> [it.order_id for it in bob.invoice_page(before=page.earlier).invoices + page.invoices]
+            ['a', 'b', 'c']
+        """
+        cursor = None if before is None else unsigned("before", before, 64)
+        days, most = day_range(since, until), unsigned("limit", limit, 32)
+        return self._call(self._native.invoice_page(state, order_id, days, cursor, most), InvoicePage)
+
+    @operation
+    def cancel_invoice(self, id: str) -> Call[Invoice]:
+        """Cancels an invoice that has had no payment. A payment that still arrives is counted, as `late`."""
+        return self._call(self._native.cancel_invoice(id), Invoice)
+
+    @operation
+    def activity_page(self, cursor: int = 0, limit: int = 100) -> Call[list[Event]]:
+        """Up to `limit` of the events that `activity` would yield, as of the last sync."""
+        job = self._native.activity_page(unsigned("cursor", cursor, 64), unsigned("limit", limit, 32))
+        return self._call(job, list[Event])
+
+    @operation
+    def back_up(self, folder: StrPath) -> Call[None]:
+        """Copies the wallet into a new folder, with its invoices and contacts, while it may be in use."""
+        return self._call_without_result(self._native.back_up(folder))
+
+    def _next_activity(self, cursor: int) -> Call[Event | None]:
+        return self._call(self._native.next_activity(unsigned("cursor", cursor, 64)), cast(type[Event], Event | None))
 
     @operation
     def check_invoice(self, id: str) -> Call[Invoice]:
@@ -774,14 +818,29 @@ class Wallet(WalletBase, Closing):
             >>> handled.memo, next(bob.events(handled.cursor)).memo
             ('first', 'second')
         """
-        while True:
-            try:
-                payment = self._next_event(cursor).block()
-            except UnavailableError:
-                log.warning(OUTAGE_WARNING)
-                continue
-            except ClosedError:
-                return
-            if payment is not None:
-                cursor = payment.cursor
-                yield payment
+        return _follow(self._next_event, cursor)
+
+    def activity(self, cursor: int = 0) -> Iterator[Event]:
+        """Like `events`, with each change of an invoice beside the payments, expiry and refunds included.
+
+        Example:
+            >>> _ = bob.cancel_invoice(bob.create_invoice(3, order_id="17").id)
+            >>> event = next(bob.activity())
+            >>> event.type, event.invoice.order_id
+            ('invoice.cancelled', '17')
+        """
+        return _follow(self._next_activity, cursor)
+
+
+def _follow(next_after: Callable[[int], Call[E | None]], cursor: int) -> Iterator[E]:
+    while True:
+        try:
+            event = next_after(cursor).block()
+        except UnavailableError:
+            log.warning(OUTAGE_WARNING)
+            continue
+        except ClosedError:
+            return
+        if event is not None:
+            cursor = event.cursor
+            yield event

@@ -15,13 +15,15 @@ The methods share their docstrings with the blocking ones, so add ``await`` to t
 Cancelling a call is as safe as Ctrl-C. Records and exceptions are those of `paxpay`.
 """
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import Self
 
 from . import _arbiter, _auditor, _devnet, _issuer, _network, _regulator, _wallet
 from ._inputs import AmountLike, StrPath, optional_amount
 from ._options import log
 from ._styles import Async, AsyncClosing
+from ._calls import Call
+from .books import Event
 from .errors import ClosedError, UnavailableError
 from .records import Incoming
 
@@ -40,19 +42,27 @@ class Wallet(_wallet.WalletBase, AsyncClosing):
         """The network that this wallet belongs to."""
         return Network._wrap(self._native.network(), self._context)
 
-    async def events(self, cursor: int = 0) -> AsyncIterator[Incoming]:
+    def events(self, cursor: int = 0) -> AsyncIterator[Incoming]:
         """`paxpay.Wallet.events`, for ``async for``."""
-        while True:
-            try:
-                payment = await self._next_event(cursor).finish()
-            except UnavailableError:
-                log.warning(_wallet.OUTAGE_WARNING)
-                continue
-            except ClosedError:
-                return
-            if payment is not None:
-                cursor = payment.cursor
-                yield payment
+        return _follow(self._next_event, cursor)
+
+    def activity(self, cursor: int = 0) -> AsyncIterator[Event]:
+        """`paxpay.Wallet.activity`, for ``async for``."""
+        return _follow(self._next_activity, cursor)
+
+
+async def _follow(next_after: Callable[[int], Call[_wallet.E | None]], cursor: int) -> AsyncIterator[_wallet.E]:
+    while True:
+        try:
+            event = await next_after(cursor).finish()
+        except UnavailableError:
+            log.warning(_wallet.OUTAGE_WARNING)
+            continue
+        except ClosedError:
+            return
+        if event is not None:
+            cursor = event.cursor
+            yield event
 
 
 class Issuer(_issuer.IssuerBase, AsyncClosing):

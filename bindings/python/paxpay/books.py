@@ -18,6 +18,8 @@ class InvoiceState(StrEnum):
     OVERPAID = "overpaid"
     EXPIRED = "expired"
     """Nothing came in before its expiry. A payment that still arrives is counted all the same."""
+    CANCELLED = "cancelled"
+    """It was cancelled before anything came in. A payment that still arrives is counted too."""
 
 
 @record("state")
@@ -35,13 +37,41 @@ class Invoice(Record):
     expires: datetime | None
     direct: bool
     late: bool
-    """Whether one of its payments was made after it had expired."""
+    """Whether one of its payments was made after it had expired, or came in after it was cancelled."""
     payments: list[Incoming]
+    order_id: str | None = None
+    due: Decimal = Decimal(0)
+    """What is missing of the amount."""
+    due_uri: str | None = None
+    """While it is underpaid, the request for what is missing."""
 
     @property
     def is_covered(self) -> bool:
         """Whether at least its amount has come in."""
         return self.state in (InvoiceState.PAID, InvoiceState.OVERPAID)
+
+
+@record("earlier")
+class InvoicePage(Record):
+    """Some invoices that follow each other, oldest first."""
+
+    invoices: list[Invoice]
+    earlier: int | None
+    """The `before` of the page before this one, if there is any."""
+
+
+@record("type", "cursor")
+class Event(Record):
+    """An incoming payment, or a change of an invoice."""
+
+    id: str
+    cursor: int
+    type: str
+    """``payment.received``, ``invoice.refunded``, or ``invoice.`` and the invoice's new state."""
+    time: datetime
+    invoice: Invoice | None
+    """The invoice as it was just after the change."""
+    payment: Incoming | None
 
 
 @record("direction")

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use futures::StreamExt;
+use futures::{Stream, StreamExt};
 use paxpay_sdk::{
-    Date, InvoiceTerms, Question, RedemptionOrder, Refund, Restore, Result, Run, Statement,
-    Wallet as Sdk, history_csv, pasted,
+    Date, InvoiceFilter, InvoiceTerms, Question, RedemptionOrder, Refund, Restore, Result, Run,
+    Statement, Wallet as Sdk, history_csv, pasted,
 };
 use pyo3::prelude::*;
+use serde::Serialize;
 use serde_json::json;
 use tokio::sync::watch;
 
@@ -56,6 +57,20 @@ impl From<Sdk> for Wallet {
 impl Wallet {
     pub(crate) fn get(&self) -> PyResult<Sdk> {
         self.wallet.get()
+    }
+
+    /// A job that ends with the stream's first item, or with nothing if the wallet is closed meanwhile.
+    fn first_of<T: Serialize>(
+        &self,
+        mut events: impl Stream<Item = Result<T>> + Send + Unpin + 'static,
+    ) -> PyResult<Job> {
+        let mut open = self.open.with(|open| open.subscribe())?;
+        Job::json(async move {
+            tokio::select! {
+                event = events.next() => event.transpose(),
+                _ = open.changed() => Ok(None),
+            }
+        })
     }
 }
 
@@ -283,6 +298,7 @@ impl Wallet {
         life_ms: Option<u64>,
         direct: bool,
         ask_reply_address: bool,
+        order_id: Option<String>,
     ) -> PyResult<Job> {
         let wallet = self.get()?;
         Job::json(async move {
@@ -290,6 +306,7 @@ impl Wallet {
                 .memo(memo)
                 .direct(direct)
                 .ask_reply_address(ask_reply_address);
+            let terms = order_id.into_iter().fold(terms, InvoiceTerms::order_id);
             wallet
                 .create_invoice(
                     life_ms
@@ -309,6 +326,44 @@ impl Wallet {
     fn invoices(&self, state: Option<String>) -> PyResult<Job> {
         let wallet = self.get()?;
         Job::blocking(move || wallet.invoices(state.as_deref().map(str::parse).transpose()?))
+    }
+
+    fn invoice_page(
+        &self,
+        state: Option<String>,
+        order_id: Option<String>,
+        span: Span,
+        before: Option<u64>,
+        limit: usize,
+    ) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::blocking(move || {
+            let state = state.as_deref().map(str::parse).transpose()?;
+            wallet.invoice_page(
+                &InvoiceFilter {
+                    state,
+                    order_id,
+                    days: span.days()?,
+                },
+                before,
+                limit,
+            )
+        })
+    }
+
+    fn cancel_invoice(&self, id: String) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { wallet.cancel_invoice(&id).await })
+    }
+
+    fn activity_page(&self, cursor: u64, limit: usize) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::blocking(move || wallet.activity_page(cursor, limit))
+    }
+
+    fn back_up(&self, folder: PathBuf) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { wallet.back_up(folder).await })
     }
 
     fn check_invoice(&self, id: String) -> PyResult<Job> {
@@ -466,14 +521,12 @@ impl Wallet {
 
     /// The first incoming payment after `cursor`, or nothing if the wallet is closed meanwhile.
     fn next_event(&self, cursor: u64) -> PyResult<Job> {
-        let mut events = self.get()?.events(cursor);
-        let mut open = self.open.with(|open| open.subscribe())?;
-        Job::json(async move {
-            tokio::select! {
-                event = events.next() => event.transpose(),
-                _ = open.changed() => Ok(None),
-            }
-        })
+        self.first_of(self.get()?.events(cursor))
+    }
+
+    /// Like `next_event`, with the changes of invoices too.
+    fn next_activity(&self, cursor: u64) -> PyResult<Job> {
+        self.first_of(self.get()?.activity(cursor))
     }
 
     fn balance(&self) -> PyResult<Job> {

@@ -282,6 +282,16 @@ impl Settings {
         Route::parse(self.chosen_proxy())
     }
 
+    /// The SOCKS5 proxy through which a wallet reaches `endpoint`, a `host:port`, or `None` if it connects
+    /// directly. This fails if that needs Tor, and Tor does not run.
+    pub async fn proxy_to(&self, endpoint: &str) -> Result<Option<&str>> {
+        let route = self.route()?;
+        route
+            .expect_open(&[endpoint])
+            .await
+            .map(|()| route.proxy_for(endpoint))
+    }
+
     /// Whether some member of the file's latest committee is reached through a proxy.
     pub(crate) fn uses_proxy_for(&self, file: &CheckedNetwork) -> Result<bool> {
         let (route, mut endpoints) = (self.route()?, file.config().endpoints.iter());

@@ -25,7 +25,7 @@
 //! | get a wallet | [`Network`], [`Wallet::create`], [`Wallet::open_with`], [`Wallet::restore`] |
 //! | open its account on a regulated network | [`Wallet::register`] |
 //! | pay | [`Wallet::pay`], [`Wallet::plan`], [`Wallet::pay_many`], [`Wallet::open_escrow`] |
-//! | be paid | [`Wallet::sync`], [`Wallet::events`], [`Wallet::create_invoice`] |
+//! | be paid | [`Wallet::sync`], [`Wallet::events`], [`Wallet::create_invoice`], [`Wallet::activity`] |
 //! | give money back | [`Wallet::refund_with`], [`Wallet::redeem`] |
 //! | keep accounts | [`Wallet::balance`], [`Wallet::history`], [`Wallet::statement`] |
 //! | prove what was paid | [`Wallet::proof_of_payment`], [`Wallet::prove`], [`Auditor`] |
@@ -80,8 +80,8 @@ pub use paxpay_protocol::{Address, Id, Party};
 #[doc(inline)]
 pub use paxpay_sheets::*;
 pub use wallet::{
-    Allowance, Balance, Contact, Escrow, EscrowState, HistoryEntry, HistoryPage, Incoming, Invoice,
-    InvoiceState, InvoiceTerms, PaymentPlan, Phrase, Question, RedemptionOrder, RedemptionReport,
-    Refund, Restore, Statement, StatementLine, SyncReport, TransferReport, Unlock, Wallet,
-    history_csv,
+    Allowance, Balance, Contact, Escrow, EscrowState, Event, EventKind, HistoryEntry, HistoryPage,
+    Incoming, Invoice, InvoiceFilter, InvoicePage, InvoiceState, InvoiceTerms, PaymentPlan, Phrase,
+    Question, RedemptionOrder, RedemptionReport, Refund, RefundReview, Restore, Statement,
+    StatementLine, SyncReport, TransferReport, Unlock, Wallet, history_csv,
 };

@@ -61,7 +61,8 @@ fn method_of(path: &str) -> &str {
 fn allowance(method: &str) -> (usize, Duration) {
     match method {
         "PublishPolicy" => (64 << 20, CALL_TIMEOUT),
-        "PublishNetwork" | "PublishPolicyDifference" => (MAX_MESSAGE_BYTES, CALL_TIMEOUT),
+        "PublishNetwork" => (MAX_MESSAGE_BYTES, CALL_TIMEOUT),
+        "PublishPolicyDifference" => (384 << 10, CALL_TIMEOUT),
         _ => (32 << 10, RECEIVE_TIMEOUT),
     }
 }

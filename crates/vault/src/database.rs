@@ -43,6 +43,12 @@ pub fn damaged() -> Error {
     ).marked_as_damage()
 }
 
+pub(super) fn locked() -> Error {
+    ErrorKind::Storage.because(
+        "another process keeps the database locked. Resume or end that process, and try again",
+    )
+}
+
 /// Turns an SQLite failure into an error that says what to do. SQLite's own message is left out,
 /// because it names no next step and may quote the schema.
 pub(super) fn storage(cause: rusqlite::Error) -> Error {
@@ -65,7 +71,7 @@ pub(super) fn storage(cause: rusqlite::Error) -> Error {
             ErrorCode::DatabaseBusy
             | ErrorCode::DatabaseLocked
             | ErrorCode::FileLockingProtocolFailed,
-        ) => "another process keeps the database locked. Resume or end that process, and try again",
+        ) => return locked(),
         Some(ErrorCode::OutOfMemory) => {
             "there is not enough memory for the database. Free some, and try again"
         }

@@ -8,6 +8,7 @@
 //! Every method here blocks, since it decrypts and may sync to disk. Async code calls them through
 //! `Settings::offload`.
 
+mod backup;
 mod credential;
 mod database;
 mod file;
@@ -17,6 +18,7 @@ mod prefix;
 mod tests;
 mod transaction;
 
+pub use backup::back_up;
 pub use credential::Credential;
 pub use database::damaged;
 pub use file::{Upgrade, Vault};

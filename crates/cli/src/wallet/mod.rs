@@ -8,6 +8,7 @@ mod history;
 mod invoice;
 mod limits;
 mod pay;
+mod service;
 
 use std::path::{Path, PathBuf};
 
@@ -61,6 +62,8 @@ enum Command {
     #[command(subcommand)]
     Escrow(escrow::Command),
     #[command(flatten)]
+    Service(service::Command),
+    #[command(flatten)]
     Keys(Keys),
 }
 
@@ -98,6 +101,11 @@ enum Keys {
     ViewingKey,
     /// Change the passphrase. The new one comes from a prompt or PAXPAY_NEW_PASSPHRASE.
     ChangePassphrase,
+    /// Copy the wallet into a new folder, with its invoices and contacts, while it may be in use.
+    Backup {
+        /// The new folder.
+        to: PathBuf,
+    },
     /// Take a later network file, if no validator can be reached to get it from.
     UpdateNetwork(NetworkFile),
 }
@@ -196,6 +204,14 @@ impl Keys {
             Self::Address => one("address", &wallet.address().to_string()),
             Self::Phrase => one("phrase", &wallet.phrase()?.words()),
             Self::ViewingKey => one("viewing_key", &wallet.viewing_key()),
+            Self::Backup { to } => {
+                wallet.back_up(&to).await?;
+                let folder = to.display().to_string();
+                Output::new(
+                    json!({"backup": folder}),
+                    format!("{folder} holds a backup, under the same passphrase."),
+                )
+            }
             Self::UpdateNetwork(file) => {
                 wallet
                     .update_network(&paxpay_sdk::read_text(file.network)?)
@@ -243,6 +259,10 @@ impl Arguments {
             Command::Pay(command) => {
                 wallet = open().await?;
                 command.run(&wallet, consent).await
+            }
+            Command::Service(command) => {
+                wallet = open().await?;
+                command.run(&wallet, consent, json).await
             }
             Command::Escrow(command) => {
                 wallet = open().await?;

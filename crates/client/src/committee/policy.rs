@@ -187,7 +187,9 @@ impl Committee {
         let download = |&holder: &u16| async move {
             let validator = self.validator(holder).ok()?;
             let fetch = fetch_policy_update(validator, self.file(), settings.scheduler, base_hash);
-            let fetch = tokio::time::timeout(settings.patience() * terms.pages(), fetch);
+            // A placed list keeps its vacant places, so it may have more pages than its entries fill.
+            let pages = terms.pages() + if terms.keeps_places() { 4 } else { 0 };
+            let fetch = tokio::time::timeout(settings.patience() * pages, fetch);
             let policy = fetch.await.ok()?.ok()?;
             (policy.header().terms.epoch >= terms.epoch).then_some(policy)
         };

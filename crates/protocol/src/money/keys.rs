@@ -83,6 +83,11 @@ impl ViewingKey {
         Address::new(NetworkTag::of(network), self.public_keys())
     }
 
+    /// A secret that is no part of the protocol, and differs for each `purpose`.
+    pub fn secret_for(&self, purpose: &str) -> Secret {
+        self.secret.derive("application's secret", &purpose)
+    }
+
     /// The keyed hash that a plan keeps in place of a caller's idempotency key.
     pub fn hash_idempotency_key(&self, key: &str) -> Bytes<32> {
         self.secret.tag("idempotency key", &key)

@@ -144,16 +144,11 @@ impl PolicyTerms {
     /// Whether both policies have the same list, and need the same trees over it.
     pub fn has_list_of(&self, other: &Self) -> bool {
         let list_of = |terms: &Self| {
-            // Every empty list has the same tree.
-            let second_root = terms
-                .second
-                .filter(|_| terms.entries > 0)
-                .map(|second| second.root);
             (
                 terms.list_hash,
                 terms.entries,
                 terms.root,
-                second_root,
+                terms.for_second_relation().map(|second| second.root),
                 terms.keeps_places(),
             )
         };

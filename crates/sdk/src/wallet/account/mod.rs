@@ -2,6 +2,7 @@
 //! regulator, and the proofs that it gives an auditor.
 
 pub(crate) mod audits;
+pub(crate) mod backup;
 pub(crate) mod contacts;
 pub(crate) mod opening;
 pub(crate) mod phrase;

@@ -10,6 +10,7 @@ use paxpay_vault::{Indexed, Transaction, Vault};
 use super::phrase::Phrase;
 use super::unlock::Unlock;
 use crate::wallet::coins::index::CoinIndex;
+use crate::wallet::invoices::matching::SnapshotsTaken;
 use crate::wallet::invoices::paid::InvoicesIndexed;
 use crate::wallet::payouts::run_index::TwinsIndexed;
 use crate::wallet::state::{
@@ -17,7 +18,7 @@ use crate::wallet::state::{
 };
 use crate::wallet::sync::syncing::rewind;
 
-const DATABASE: &str = "wallet.db";
+pub(super) const DATABASE: &str = "wallet.db";
 
 fn identity_on(
     network: &Network,
@@ -97,6 +98,7 @@ async fn create_as(
             CoinIndex::create(store, &[])?;
             store.put(&Indexed)?;
             store.put(&InvoicesIndexed)?;
+            store.put(&SnapshotsTaken(0))?;
             store.put(&TwinsIndexed)?;
             store.put(&CursorBase::random())?;
             chosen_proxy(owned.settings())

@@ -1,92 +1,134 @@
-//! The invoices that a wallet has made, and the payments that name them.
+//! What changes an invoice: a payment that names it, a refund of one, and a scan after its expiry. Each
+//! change is stored as an event, in the transaction that causes it.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::Result;
-use paxpay_common::{InvoiceId, InvoiceMark, unix_time};
-use paxpay_protocol::{Bytes, encode};
-use paxpay_vault::{END, Ids, Index, Shelf, Transaction, Vault, damaged, record};
+use paxpay_common::{InvoiceId, Status, unix_time};
+use paxpay_protocol::{Bytes, digest, encode};
+use paxpay_vault::{Index, Shelf, Transaction, Vault, damaged, record};
 
-use crate::wallet::state::{Credit, Slot};
+use super::record::{
+    HeldOpen, Issued, ScannedAfter, invoice_named_in, payments_of, scanned_after, without_payments,
+};
+use super::states::{EventKind, InvoiceState};
+use crate::wallet::ledger::refunded::{Counting, Refunded, credits_from, refunded_of};
+use crate::wallet::state::{Credit, Transfer};
 
-pub(crate) const INVOICE_IDS: Ids<8> = Ids("invoice");
-
-/// How the payments of an invoice compare with its amount. An invoice without payments is reported
-/// as unpaid or as expired, depending on `Issued::has_lapsed`.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Cover {
-    None,
-    Part,
-    Whole,
-    More,
+/// Where an invoice stood at one moment. Only final refunds count.
+#[derive(Clone, Copy, PartialEq, BorshSerialize, BorshDeserialize)]
+pub(super) struct Snapshot {
+    pub(super) id: InvoiceId,
+    pub(super) state: InvoiceState,
+    pub(super) received: u128,
+    pub(super) refunded: u128,
 }
+// The stored one is the latest, from which the next change is told.
+record!(Snapshot, "invoice snapshot", 1, |this| -> InvoiceId {
+    this.id
+});
 
-impl Cover {
-    /// The shelf of the invoices with this cover, in the order in which they expire.
-    fn shelf(self) -> Shelf {
-        Shelf::of("invoices", &(self as u8))
-    }
+/// One change of an invoice.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(super) struct InvoiceChange {
+    pub(super) kind: EventKind,
+    pub(super) after: Snapshot,
+    pub(super) time: u64,
 }
+record!(InvoiceChange, "invoice change", 1, |this| -> Bytes<32> {
+    this.id()
+});
 
-/// An invoice as the wallet stores it. Amounts are in minor units, and times in Unix seconds.
-#[derive(Clone, BorshSerialize, BorshDeserialize)]
-pub(crate) struct Issued {
-    pub(crate) id: InvoiceId,
-    pub(crate) amount: u64,
-    pub(crate) memo: String,
-    pub(crate) created: u64,
-    pub(crate) expires: Option<u64>,
-    /// The tag of the invoice's payment request, if the invoice is direct.
-    pub(crate) tag: Option<Bytes<16>>,
-    pub(crate) asks_reply_address: bool,
-    pub(crate) received: u128,
-}
-record!(Issued, "invoice", 1, |this| -> InvoiceId { this.id });
-
-impl Issued {
-    pub(crate) fn cover(&self) -> Cover {
-        match self.received {
-            0 => Cover::None,
-            received if received < self.amount.into() => Cover::Part,
-            received if received == u128::from(self.amount) => Cover::Whole,
-            _ => Cover::More,
-        }
-    }
-
-    /// Whether the invoice has expired, and the wallet has looked for its payments since then.
-    pub(crate) fn has_lapsed(&self, store: &Transaction) -> Result<bool> {
-        let Some(expires) = self.expires else {
-            return Ok(false);
+impl InvoiceChange {
+    /// A backup that finds the change again must give it the same id, whatever it has found before.
+    pub(super) fn id(&self) -> Bytes<32> {
+        let Snapshot {
+            id,
+            received,
+            refunded,
+            ..
+        } = self.after;
+        let total = if self.kind == EventKind::InvoiceRefunded {
+            refunded
+        } else {
+            received
         };
-        Ok(expires <= scanned_after(store)?
-            || self.tag.is_some() && store.get::<LookedUpLate>(&self.id)?.is_some())
+        digest("invoice change", &(id, self.kind, total))
     }
+}
 
-    fn index_key(&self) -> Vec<u8> {
-        [self.expires.unwrap_or(u64::MAX).to_be_bytes(), self.id.0].concat()
-    }
+/// When every invoice got a [`Snapshot`]. An expiry before this time is no event, so that an upgraded wallet
+/// does not announce those of years past.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub(crate) struct SnapshotsTaken(pub(crate) u64);
+record!(SnapshotsTaken, "invoice snapshots taken", 1, |_| -> () {});
 
-    pub(crate) fn save(&self, store: &Transaction) -> Result<()> {
-        INVOICE_IDS.add(store, &self.id)?;
-        Index(store).put(self.cover().shelf(), &self.index_key(), 0)?;
-        store.put(self)
-    }
+/// The invoices in one state. Each key is an invoice's place, and then its id.
+pub(super) fn in_state(state: InvoiceState) -> Shelf {
+    Shelf::of("invoices in state", &state)
+}
 
-    pub(crate) fn payments(&self, store: &Transaction) -> Result<Vec<Credit>> {
-        let slots = Index(store).all::<Slot>(payments_of(self.id))?;
-        slots
+/// Gives an invoice its first snapshot, which is no event.
+pub(crate) fn take_snapshot(store: &Transaction, invoice: &Issued) -> Result<()> {
+    renew_snapshot(store, invoice).map(drop)
+}
+
+/// Brings the invoice's snapshot up to date, and returns the one before and the new one.
+fn renew_snapshot(store: &Transaction, invoice: &Issued) -> Result<(Option<Snapshot>, Snapshot)> {
+    let refunded = |credit| refunded_of(store, &credit, Counting::Final);
+    let after = Snapshot {
+        id: invoice.id,
+        state: invoice.current_state(store)?,
+        received: invoice.received,
+        refunded: invoice
+            .payments(store)?
+            .into_iter()
+            .map(refunded)
+            .sum::<Result<_>>()?,
+    };
+    let before = store.get::<Snapshot>(&invoice.id)?;
+    if before != Some(after) {
+        let key = [
+            store.place_of::<Issued>(&invoice.id)?.to_be_bytes(),
+            invoice.id.0,
+        ]
+        .concat();
+        before
             .iter()
-            .map(|slot| store.get(slot)?.ok_or_else(damaged))
-            .collect()
+            .try_for_each(|before| Index(store).remove(in_state(before.state), &key))?;
+        Index(store).put(in_state(after.state), &key, 0)?;
+        store.put(&after)?;
     }
+    Ok((before, after))
 }
 
-fn payments_of(id: InvoiceId) -> Shelf {
-    Shelf::of("payments of invoice", &id)
-}
-
-/// The invoice of this wallet's that a memo names.
-pub(crate) fn invoice_named_in(store: &Transaction, memo: &str) -> Result<Option<Issued>> {
-    InvoiceMark::of(memo).map_or(Ok(None), |mark| store.get(&mark.id))
+/// Stores an event for whatever has changed about the invoice since its last snapshot.
+pub(super) fn note_change(store: &Transaction, invoice: &Issued) -> Result<()> {
+    let (before, after) = renew_snapshot(store, invoice)?;
+    let has_moved = before
+        .is_none_or(|before| (before.state, before.received) != (after.state, after.received));
+    let is_news = match after.state {
+        InvoiceState::Unpaid => false,
+        InvoiceState::Expired => {
+            invoice.expires >= store.get(&())?.map(|SnapshotsTaken(time)| time)
+        }
+        _ => true,
+    };
+    let kinds = [
+        (has_moved && is_news).then_some(EventKind::Invoice(after.state)),
+        (after.refunded > before.map_or(0, |before| before.refunded))
+            .then_some(EventKind::InvoiceRefunded),
+    ];
+    for kind in kinds.into_iter().flatten() {
+        store.put_new(&InvoiceChange {
+            kind,
+            after,
+            time: unix_time(),
+        })?;
+    }
+    Ok(())
 }
 
 /// Counts a payment that has just been credited towards the invoice that it names.
@@ -94,71 +136,96 @@ pub(crate) fn match_to_invoice(store: &Transaction, credit: &Credit) -> Result<(
     let Some(mut invoice) = invoice_named_in(store, &credit.note.memo)? else {
         return Ok(());
     };
-    Index(store).remove(invoice.cover().shelf(), &invoice.index_key())?;
+    Index(store).remove(without_payments(), &invoice.expiry_key())?;
     Index(store).put(payments_of(invoice.id), &encode(&credit.slot), 0)?;
     invoice.received += u128::from(credit.note.value);
-    invoice.save(store)
+    store.put(&invoice)?;
+    note_change(store, &invoice)
 }
 
-/// The invoices with this cover that expire at or after `from` and before `until`, oldest first.
-pub(crate) fn invoices_with(
-    store: &Transaction,
-    cover: Cover,
-    from: u64,
-    until: Option<u64>,
-) -> Result<Vec<Issued>> {
-    let (from, until) = (from.to_be_bytes(), until.map(u64::to_be_bytes));
-    let keys = &from[..]..until.as_ref().map_or(END, |until| until);
-    let mut invoices = Vec::new();
-    for (key, _) in Index(store).range(cover.shelf(), keys, usize::MAX)? {
-        let (_, id) = <(u64, InvoiceId)>::try_from_slice(&key).map_err(|_| damaged())?;
-        invoices.push((
-            store.place_of::<Issued>(&id)?,
-            store.get(&id)?.ok_or_else(damaged)?,
-        ));
+/// Tells each invoice whose payment a final transfer refunds.
+pub(crate) fn match_refunds(store: &Transaction, transfer: &Transfer) -> Result<()> {
+    let payments = transfer
+        .payments()
+        .iter()
+        .filter(|_| transfer.status() == Status::Confirmed);
+    for refunded in payments.filter_map(|payment| Refunded::in_memo(&payment.memo)) {
+        for credit in credits_from(store, refunded.id)? {
+            let invoice = invoice_named_in(store, &credit.note.memo)?;
+            invoice
+                .iter()
+                .try_for_each(|invoice| note_change(store, invoice))?;
+        }
     }
-    invoices.sort_by_key(|(place, _)| *place);
-    Ok(invoices.into_iter().map(|(_, invoice)| invoice).collect())
+    Ok(())
 }
 
-/// The time at which a complete scan of the logs began. An invoice that had expired by then, and
-/// has no payment, was not paid in time. `note_scan` decides when to update the record.
-#[derive(BorshSerialize, BorshDeserialize)]
-struct ScannedAfter(u64);
-record!(ScannedAfter, "scanned after", 1, |_| -> () {});
+/// Up to `limit` of the invoices that have had no payment, and expire at these times.
+fn expiring(
+    store: &Transaction,
+    times: RangeInclusive<u64>,
+    limit: usize,
+) -> Result<Vec<InvoiceId>> {
+    let [from, until] = [*times.start(), times.end().saturating_add(1)].map(u64::to_be_bytes);
+    let keys = Index(store).range(without_payments(), &from[..]..&until[..], limit)?;
+    let id_of = |(key, _): (Vec<u8>, _)| <(u64, InvoiceId)>::try_from_slice(&key).map(|(_, id)| id);
+    keys.into_iter()
+        .map(|key| id_of(key).map_err(|_| damaged()))
+        .collect()
+}
 
-/// Marks a direct invoice whose payments were looked up after it had expired. For that invoice,
-/// this has the effect of `ScannedAfter`.
-#[derive(BorshSerialize, BorshDeserialize)]
-pub(crate) struct LookedUpLate(pub(crate) InvoiceId);
-record!(LookedUpLate, "looked up late", 1, |this| -> InvoiceId {
-    this.0
-});
+/// Whether a scan that begins at this time would let an invoice expire.
+pub(crate) fn would_expire(store: &Transaction, time: u64) -> Result<bool> {
+    Ok(!expiring(store, scanned_after(store)? + 1..=time, 1)?.is_empty())
+}
 
-/// The time in `ScannedAfter`, or 0 if there is none. A time in the future came from a wrong clock,
-/// and is ignored.
-pub(crate) fn scanned_after(store: &Transaction) -> Result<u64> {
-    let time = store.get(&())?.map(|ScannedAfter(time)| time);
-    Ok(time.filter(|time| *time <= unix_time()).unwrap_or(0))
+/// Keeps the unpaid invoices that these memos name from expiring, and lets go of all others. It writes only if
+/// that is a change.
+pub(crate) fn hold_open(vault: &Vault, memos: &[String]) -> Result<()> {
+    let changes = |store: &Transaction| {
+        let held = store.all::<HeldOpen>(0)?.into_iter();
+        let (held, mut wanted): (BTreeSet<_>, _) =
+            (held.map(|held| held.0).collect(), BTreeSet::new());
+        for memo in memos {
+            if let Some(invoice) = invoice_named_in(store, memo)?
+                && invoice.current_state(store)? == InvoiceState::Unpaid
+            {
+                wanted.insert(invoice.id);
+            }
+        }
+        Ok((&wanted - &held, &held - &wanted))
+    };
+    if vault.read(changes)? == Default::default() {
+        return Ok(());
+    }
+    vault.write(|store| {
+        let (held, released) = changes(store)?;
+        held.into_iter()
+            .try_for_each(|id| store.put(&HeldOpen(id)))?;
+        released.iter().try_for_each(|id| {
+            store.delete::<HeldOpen>(id)?;
+            note_change(store, &store.get(id)?.ok_or_else(damaged)?)
+        })
+    })
 }
 
 /// Notes a complete scan that `began` at this time. It writes only if that lets an invoice expire, or mends
 /// the time of a wrong clock.
 pub(crate) fn note_scan(vault: &Vault, began: u64) -> Result<()> {
-    let lets_one_expire = |store: &Transaction| {
-        let from = (scanned_after(store)? + 1).to_be_bytes();
-        let until = (began + 1).to_be_bytes();
-        let is_ahead = store
-            .get(&())?
-            .is_some_and(|ScannedAfter(time)| time > unix_time());
-        Ok(is_ahead
-            || from < until
-                && !Index(store)
-                    .range(Cover::None.shelf(), &from[..]..&until[..], 1)?
-                    .is_empty())
+    let last = |store: &Transaction| {
+        store
+            .get(&())
+            .map(|last| last.map_or(0, |ScannedAfter(time)| time))
     };
-    if vault.read(lets_one_expire)? {
-        vault.write(|store| store.put(&ScannedAfter(began)))?;
+    if !vault.read(|store| Ok(last(store)? > unix_time() || would_expire(store, began)?))? {
+        return Ok(());
     }
-    Ok(())
+    vault.write(|store| {
+        let last = last(store)?;
+        store.put(&ScannedAfter(began))?;
+        for id in expiring(store, last.min(began) + 1..=last.max(began), usize::MAX)? {
+            note_change(store, &store.get(&id)?.ok_or_else(damaged)?)?;
+        }
+        Ok(())
+    })
 }

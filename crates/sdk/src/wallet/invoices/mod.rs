@@ -1,14 +1,18 @@
 //! Invoices: those that this wallet issues and waits for, and what it has paid on other people's.
 
+pub(crate) mod events;
 pub(crate) mod issuing;
+pub(crate) mod listing;
 pub(crate) mod matching;
 pub(crate) mod paid;
+pub(crate) mod record;
+pub(crate) mod states;
 pub(crate) mod waiting;
 
 use paxpay_client::Result;
 
 use crate::wallet::state::Wallet;
-use issuing::{Invoice, InvoiceState, InvoiceTerms, Invoices};
+use issuing::{Invoice, InvoiceTerms, Invoices};
 
 /// # Invoices
 impl Wallet {
@@ -46,8 +50,13 @@ impl Wallet {
         Invoices(self).show(id)
     }
 
-    /// The invoices in one state or in any, oldest first, as of the last sync.
-    pub fn invoices(&self, state: Option<InvoiceState>) -> Result<Vec<Invoice>> {
-        Invoices(self).list(state)
+    /// Cancels an invoice that has had no payment, as of the last sync. Cancelling twice is harmless.
+    ///
+    /// Validators know nothing of invoices, so a payer who has the request can still pay it. That payment
+    /// is counted, and the invoice is marked [`late`](Invoice::late).
+    pub async fn cancel_invoice(&self, id: &str) -> Result<Invoice> {
+        let id = id.to_owned();
+        self.offload(move |wallet| Invoices(wallet).cancel(&id))
+            .await
     }
 }

@@ -3,13 +3,16 @@
 use std::time::Duration;
 
 use paxpay_client::{ErrorKind, Result};
-use paxpay_common::unix_time;
+use paxpay_common::{InvoiceId, unix_time};
 use tokio::time::{sleep, timeout};
 
 use super::issuing::{Invoice, Invoices};
-use super::matching::{Cover, LookedUpLate};
+use super::matching::note_change;
+use super::record::LookedUpLate;
+use super::states::InvoiceState;
 use crate::wallet::state::Wallet;
 use crate::wallet::sync::following::{Follower, POLL};
+use crate::wallet::sync::scanner::Scanner;
 
 /// The pause between two lookups of a direct invoice.
 const LOOKUP_PAUSE: Duration = Duration::from_secs(1);
@@ -30,12 +33,12 @@ impl Wallet {
             let (began, id) = (unix_time(), invoice.id.clone());
             let note_lookup = move |wallet: &Wallet| {
                 let issued = wallet.vault().read(|store| Invoices::stored(store, &id))?;
-                if issued.cover() == Cover::None
-                    && issued.expires.is_some_and(|expires| expires <= began)
-                {
-                    wallet
-                        .vault()
-                        .write(|store| store.put_new(&LookedUpLate(issued.id)))?;
+                if issued.received == 0 && issued.expires.is_some_and(|expires| expires <= began) {
+                    Scanner(wallet).hold_invoices_open()?;
+                    wallet.vault().write(|store| {
+                        store.put_new(&LookedUpLate(issued.id))?;
+                        note_change(store, &Invoices::stored(store, &id)?)
+                    })?;
                 }
                 Invoices(wallet).show(&id)
             };
@@ -49,7 +52,7 @@ impl Wallet {
         show(self, &invoice.id).await
     }
 
-    /// Waits until the invoice [is covered](Invoice::is_covered) or has expired, but no longer than
+    /// Waits until the invoice [is covered](Invoice::is_covered), cancelled or expired, but no longer than
     /// `longest`. Running out of time is not an error, so check the result's state.
     ///
     /// [`Wallet::create_invoice`] has an example.
@@ -67,7 +70,12 @@ impl Wallet {
             .chain(longest)
             .min()
             .unwrap_or(Duration::MAX);
-        match timeout(patience, until_covered(self, &id)).await {
+        match timeout(
+            patience,
+            until_decided(self, issued.id, issued.tag.is_some()),
+        )
+        .await
+        {
             Ok(covered) => covered,
             // One last check finds a payment that was made at the last moment. It fails during an
             // outage, which must not be mistaken for an expiry.
@@ -76,29 +84,25 @@ impl Wallet {
     }
 }
 
-/// Returns once the invoice is covered, and keeps trying while the validators are unavailable.
-async fn until_covered(wallet: &Wallet, id: &str) -> Result<Invoice> {
+fn is_decided(invoice: &Invoice) -> bool {
+    invoice.is_covered() || invoice.state == InvoiceState::Cancelled
+}
+
+/// Returns once the invoice is covered or cancelled, and keeps trying while the validators are unavailable.
+async fn until_decided(wallet: &Wallet, id: InvoiceId, is_direct: bool) -> Result<Invoice> {
+    let decided =
+        move |wallet: &Wallet| Ok(Some(Invoices(wallet).show(&id.to_string())?).filter(is_decided));
     let mut follower = Follower::new(wallet.clone());
     loop {
-        let place = wallet.read(|store| store.last_place()).await?;
-        let invoice = show(wallet, id).await?;
-        let news = if invoice.is_covered() {
-            return Ok(invoice);
-        } else if invoice.direct {
-            match wallet.check_invoice(id).await {
-                Ok(invoice) if invoice.is_covered() => return Ok(invoice),
-                Ok(_) => {
-                    sleep(LOOKUP_PAUSE).await;
-                    Ok(())
-                }
-                Err(error) => Err(error),
-            }
-        } else {
-            follower.next(place).await.map(drop)
+        let outcome = match wallet.offload(decided).await? {
+            Some(invoice) => Ok(invoice),
+            None if is_direct => wallet.check_invoice(&id.to_string()).await,
+            None => follower.until(decided).await,
         };
-        match news {
+        match outcome {
+            Ok(invoice) if !is_decided(&invoice) => sleep(LOOKUP_PAUSE).await,
             Err(error) if error.kind() == ErrorKind::Unavailable => sleep(POLL).await,
-            news => news?,
+            outcome => return outcome,
         }
     }
 }

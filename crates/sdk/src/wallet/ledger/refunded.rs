@@ -3,10 +3,10 @@
 
 use paxpay_client::Result;
 use paxpay_common::Status;
-use paxpay_protocol::{Destination, Id, Payee, PlannedPayment, encode};
+use paxpay_protocol::{Destination, Id, Payee, PlannedPayment, Shape, encode};
 use paxpay_vault::{Index, Shelf, Transaction, damaged, whole_index};
 
-use crate::wallet::state::{Slot, Transfer};
+use crate::wallet::state::{Credit, Slot, Transfer};
 
 /// What a refund is for: one output of a transfer, or all that the transfer paid to this wallet.
 #[derive(Clone, Copy)]
@@ -52,11 +52,53 @@ pub(crate) fn note_refund(store: &Transaction, slot: Slot, payment: &PlannedPaym
     }
 }
 
-/// The refunds of the transfer `id` that have been made or begun, each with the output that it names.
+/// All that the transfer `id` paid to this wallet.
+pub(crate) fn credits_from(store: &Transaction, id: Id) -> Result<Vec<Credit>> {
+    let outputs = 0..Shape::Wide.recipients() as u8;
+    outputs
+        .filter_map(|output| store.get(&(id, output)).transpose())
+        .collect()
+}
+
+/// Which refunds count.
+#[derive(Clone, Copy)]
+pub(crate) enum Counting {
+    /// Those that have been made or begun.
+    Begun,
+    Final,
+}
+
+/// How much of one received payment has been refunded. A refund that names a whole transfer is
+/// spread over the transfer's payments in order, each up to its amount.
+pub(crate) fn refunded_of(
+    store: &Transaction,
+    credit: &Credit,
+    counting: Counting,
+) -> Result<u128> {
+    let Some(payer) = credit.note.reply_to else {
+        return Ok(0);
+    };
+    let refunds = refunds(store, credit.slot.0, payer, counting)?;
+    let sum_for = |meant: Option<u8>| -> u128 {
+        let named = refunds.iter().filter(|(output, _)| *output == meant);
+        named.map(|(_, refund)| u128::from(refund.amount)).sum()
+    };
+    let mut of_the_whole = sum_for(None);
+    for earlier in credits_from(store, credit.slot.0)? {
+        if earlier.slot.1 < credit.slot.1 {
+            let room = u128::from(earlier.note.value).saturating_sub(sum_for(Some(earlier.slot.1)));
+            of_the_whole = of_the_whole.saturating_sub(room);
+        }
+    }
+    Ok((sum_for(Some(credit.slot.1)) + of_the_whole).min(credit.note.value.into()))
+}
+
+/// The refunds of the transfer `id`, each with the output that it names.
 pub(crate) fn refunds(
     store: &Transaction,
     id: Id,
     payer: Payee,
+    counting: Counting,
 ) -> Result<Vec<(Option<u8>, PlannedPayment)>> {
     let mut refunds = Vec::new();
     for (refund, output) in whole_index(store)?.all::<Slot>(refunds_of(id, payer))? {
@@ -65,7 +107,11 @@ pub(crate) fn refunds(
             .payments()
             .get(usize::from(output))
             .ok_or_else(damaged)?;
-        if transfer.status() != Status::Dropped {
+        let counts = match counting {
+            Counting::Begun => transfer.status() != Status::Dropped,
+            Counting::Final => transfer.status() == Status::Confirmed,
+        };
+        if counts {
             refunds.push((
                 Refunded::in_memo(&payment.memo).ok_or_else(damaged)?.output,
                 payment.clone(),

@@ -1,6 +1,6 @@
 //! The final payments between two dates, with a running balance.
 
-use paxpay_client::{Amount, Result};
+use paxpay_client::{Amount, ErrorKind, Result};
 use paxpay_common::{
     Date, Days, RunningTotal, all_lines, inert, lines, or_empty, to_csv, total_before,
 };
@@ -87,11 +87,22 @@ impl Wallet {
     /// # Ok(()) }
     /// ```
     pub fn statement(&self, days: Days) -> Result<Statement> {
+        self.statement_within(days, usize::MAX)
+    }
+
+    /// Like [`Wallet::statement`], but it fails if those days have more than `most` lines.
+    pub fn statement_within(&self, days: Days, most: usize) -> Result<Statement> {
         let (network, currency) = (self.network(), self.network().currency());
         self.vault().read(|store| {
             let opening = total_before(store, days)?;
             let (mut balance, mut received, mut sent, mut entries) = (opening, 0, 0, Vec::new());
-            for (line, after) in lines(store, all_lines(), days)? {
+            let lines = lines(store, all_lines(), days)?;
+            if lines.len() > most {
+                return Err(ErrorKind::OverLimit.because(format!(
+                    "those days have more than {most} lines; ask for fewer days"
+                )));
+            }
+            for (line, after) in lines {
                 let side = if after > balance {
                     &mut received
                 } else {

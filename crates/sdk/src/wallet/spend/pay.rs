@@ -17,6 +17,7 @@ use super::reserving::{Way, clear_the_way};
 use super::sender::Sender;
 use super::session::{Reading, Session};
 use crate::wallet::ledger::reports::Reports;
+use crate::wallet::state::changes::payment_with_key;
 use crate::wallet::state::{Transfer, Wallet};
 
 const NOTHING_SENT: &str = "Nothing was sent; a retry is safe";
@@ -88,6 +89,14 @@ impl Wallet {
         let mut plan = show_plan(self, payment).await?;
         plan.expires = expires;
         Ok(plan)
+    }
+
+    /// The status of the payment with this idempotency key, offline. `None` means that this wallet has begun no
+    /// such payment, or has dropped it.
+    pub fn status_of_key(&self, key: &str) -> Result<Option<Status>> {
+        let hash = self.viewer().hash_idempotency_key(key);
+        let found = self.vault().read(|store| payment_with_key(store, &hash))?;
+        Ok(found.map(|(transfer, _)| transfer.status()))
     }
 
     /// Starts the plan's proof in the background, and returns at once. Call it before you show the plan, so

@@ -1,16 +1,16 @@
 //! Paying a payment back, in one part or in several.
 
 use paxpay_client::{Amount, ErrorKind, Result, invalid, require};
-use paxpay_common::{Payment, Sent, check_key, discreet_debug};
-use paxpay_protocol::{Bytes, Id, Payee, PlannedPayment, encode};
+use paxpay_common::{InvoiceMark, Payment, Sent, Status, check_key, discreet_debug};
+use paxpay_protocol::{Address, Bytes, Id, Payee, PlannedPayment, encode};
 use paxpay_vault::{Transaction, damaged};
 
 use super::orders::Orders;
 use super::pay::{Order, pay_once};
-use crate::wallet::ledger::refunded::{Refunded, refunds};
+use crate::wallet::ledger::refunded::credits_from;
+use crate::wallet::ledger::refunded::{Counting, Refunded, refunds};
 use crate::wallet::state::Wallet;
 use crate::wallet::state::changes::payment_with_key;
-use crate::wallet::sync::inbox::credits_from;
 
 /// A refund to be made.
 #[derive(Clone)]
@@ -71,9 +71,25 @@ impl Refund {
     }
 }
 
+/// What a wallet's own books say of a refund, as of its last sync.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct RefundReview {
+    /// The reply address of the payment, to which the refund goes.
+    pub to: Address,
+    /// How much of the payment no other refund has taken.
+    pub left: Amount,
+    /// The id of the invoice that the payment's memo names.
+    pub invoice: Option<String>,
+    /// The status of this very refund, if it has been made or begun.
+    pub status: Option<Status>,
+}
+discreet_debug!(RefundReview, status);
+
 /// What can still be refunded, and to whom.
 struct Refundable {
     payer: Payee,
+    invoice: Option<InvoiceMark>,
     received: u128,
     left: u128,
 }
@@ -111,7 +127,7 @@ fn refundable(store: &Transaction, of: Refunded, own: Option<Bytes<32>>) -> Resu
             .sum::<u128>(),
     );
     for payer in payers {
-        for (output, refund) in refunds(store, of.id, payer)?
+        for (output, refund) in refunds(store, of.id, payer, Counting::Begun)?
             .into_iter()
             .filter(|(_, refund)| refund.key != own)
         {
@@ -123,6 +139,7 @@ fn refundable(store: &Transaction, of: Refunded, own: Option<Bytes<32>>) -> Resu
     }
     Ok(Refundable {
         payer,
+        invoice: meant().find_map(|credit| InvoiceMark::of(&credit.note.memo)),
         received,
         left: left.min(left_of_all),
     })
@@ -176,6 +193,21 @@ fn plan(wallet: &Wallet, refund: &Refund) -> Result<PlannedPayment> {
 
 /// # Refunds
 impl Wallet {
+    /// Looks a refund up in the wallet's own books, offline, and pays nothing. It fails if the wallet has
+    /// no such payment, or the payer gave no reply address. A watch-only wallet can do this too.
+    pub fn review_refund(&self, refund: &Refund) -> Result<RefundReview> {
+        let (network, hash) = (self.network(), refund.key_hash(self));
+        self.vault().read(|store| {
+            let found = refundable(store, refund.of, Some(hash))?;
+            Ok(RefundReview {
+                to: network.address_of(found.payer),
+                left: network.currency().amount(found.left),
+                invoice: found.invoice.map(|mark| mark.id.to_string()),
+                status: payment_with_key(store, &hash)?.map(|(transfer, _)| transfer.status()),
+            })
+        })
+    }
+
     /// Pays all or part of a received transfer back to the payer, who must have given a [reply
     /// address](Payment::reply_address).
     ///

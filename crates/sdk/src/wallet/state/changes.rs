@@ -13,7 +13,7 @@ use super::records::{Credit, KeyUse, OwnedAccount, OwnedCoin, Slot};
 use super::transfer::{Confirmation, Event, Intent, OPEN, State, Transfer};
 use crate::wallet::coins::index::put_coin;
 use crate::wallet::escrow::contracts::{book_contract, settle, settled_by};
-use crate::wallet::invoices::matching::match_to_invoice;
+use crate::wallet::invoices::matching::{match_refunds, match_to_invoice};
 use crate::wallet::ledger::history_index::{Line, add_line};
 use crate::wallet::ledger::redemptions::keep_notice;
 use crate::wallet::ledger::statement_index::{post_transfer, put_credit};
@@ -83,6 +83,7 @@ fn progress_of(transfer: &Transfer) -> u8 {
 pub(crate) fn put_with_keys(store: &Transaction, transfer: &Transfer) -> Result<()> {
     store.put(transfer)?;
     post_transfer(store, transfer)?;
+    match_refunds(store, transfer)?;
     for (output, _) in (0..).zip(transfer.payments()) {
         add_line(store, Line::Sent((transfer.id, output)))?;
     }

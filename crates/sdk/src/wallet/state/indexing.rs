@@ -1,6 +1,7 @@
 //! Fills in the index for records that were stored before the wallet had that part of the index.
 
 use paxpay_client::Result;
+use paxpay_common::unix_time;
 use paxpay_protocol::PlannedPayment;
 use paxpay_vault::Transaction;
 
@@ -9,6 +10,7 @@ use super::handle::Wallet;
 use super::records::Slot;
 use super::transfer::{DROPPED, OPEN, POSTED, Transfer, UNPOSTED};
 use crate::wallet::escrow::contracts::{CONTRACT_IDS, Funded, SETTLED, UNSETTLED};
+use crate::wallet::invoices::matching::{SnapshotsTaken, take_snapshot};
 use crate::wallet::invoices::paid::{InvoicesIndexed, note_invoice_payment};
 use crate::wallet::ledger::statement_index::{post_transfer, put_credit};
 use crate::wallet::payouts::run_index::{TwinsIndexed, note_inherited, note_twin};
@@ -36,6 +38,11 @@ pub(crate) fn index_older_records(wallet: &Wallet) -> Result<()> {
     wallet.vault().index_once_as(&InvoicesIndexed, |store| {
         for_each_payment(store, note_invoice_payment)
     })?;
+    wallet
+        .vault()
+        .index_once_as(&SnapshotsTaken(unix_time()), |store| {
+            store.for_each(0, |invoice| take_snapshot(store, &invoice))
+        })?;
     wallet
         .vault()
         .index_once_as(&TwinsIndexed, |store| for_each_payment(store, note_twin))

@@ -13,6 +13,7 @@ use super::inbox::{Inbox, Incoming};
 use super::promises::lapse_promises;
 use super::scanner::Scanner;
 use super::sieve::Sieve;
+use crate::wallet::invoices::matching::would_expire;
 use crate::wallet::state::{OPEN, ReadBodies, Transfer, UNPOSTED, Wallet, has_untried_renewal};
 
 /// How often the wallet's own file is looked at, since a token or another process may have credited
@@ -86,6 +87,7 @@ pub(crate) struct Follower {
     /// The progress through the logs. It is lost if a wait is dropped at the wrong moment, and is
     /// then read from the vault again.
     findings: Option<Findings<Sieve>>,
+    minds_expiries: bool,
 }
 
 impl Follower {
@@ -93,7 +95,14 @@ impl Follower {
         Self {
             wallet,
             findings: None,
+            minds_expiries: false,
         }
+    }
+
+    /// Has the follower sync when an invoice's time is up. Only a sync shows that no payment came in time.
+    pub(crate) fn minding_expiries(mut self) -> Self {
+        self.minds_expiries = true;
+        self
     }
 
     /// Syncs, and then joins the feed at the depth that the wallet needs now.
@@ -128,14 +137,28 @@ impl Follower {
 
     /// The first payment after the record at `place`, once there is one.
     pub(crate) async fn next(&mut self, place: u64) -> Result<Incoming> {
+        self.until(move |wallet| Ok(Inbox(wallet).after(place, 1)?.pop()))
+            .await
+    }
+
+    /// Follows the logs until `find`, which may block, finds something in the wallet.
+    pub(crate) async fn until<T: Send + 'static>(
+        &mut self,
+        find: impl Fn(&Wallet) -> Result<Option<T>> + Copy + Send + 'static,
+    ) -> Result<T> {
         let mut needed_sync = false;
         loop {
-            let mut next = self
-                .wallet
-                .offload(move |wallet| Inbox(wallet).after(place, 1))
-                .await?;
-            if let Some(incoming) = next.pop() {
-                return Ok(incoming);
+            if let Some(found) = self.wallet.offload(find).await? {
+                return Ok(found);
+            }
+            if self.minds_expiries
+                && self
+                    .wallet
+                    .read(|store| would_expire(store, unix_time()))
+                    .await?
+            {
+                self.sync_and_join().await?;
+                continue;
             }
             let committee = self.wallet.network().committee();
             let feed = self.wallet.feed().lock().clone();

@@ -7,15 +7,19 @@ use std::time::Duration;
 use paxpay_client::{Amount, ErrorKind, Result, invalid, require};
 use paxpay_common::pasted::{armored, holds};
 use paxpay_common::{PaymentRequest, discreet_debug, unix_time};
-use paxpay_protocol::{Address, Bytes, Id, Search, Shape, StampedEntry, Token, Voucher};
+use paxpay_protocol::{Address, Bytes, Id, Search, StampedEntry, Token, Voucher};
 use paxpay_vault::{Transaction, damaged};
 use serde::Serialize;
 
 use super::promises::lapse_promises;
 use super::scanner::Scanner;
-use crate::wallet::invoices::matching::invoice_named_in;
+use crate::wallet::invoices::record::invoice_named_in;
+use crate::wallet::ledger::refunded::credits_from;
 use crate::wallet::state::changes::{Source, credit};
 use crate::wallet::state::{Credit, CursorBase, Wallet};
+
+pub(crate) const FOREIGN_CURSOR: &str = "that cursor is not one of this wallet folder's, and would skip payments. \
+                                         Start from 0, and know the payments that you have seen by their id and output";
 
 /// A payment that has been credited for good.
 #[derive(Clone, Serialize)]
@@ -39,14 +43,6 @@ pub struct Incoming {
     pub invoice: Option<String>,
 }
 discreet_debug!(Incoming, cursor);
-
-/// All that the transfer `id` paid to this wallet.
-pub(crate) fn credits_from(store: &Transaction, id: Id) -> Result<Vec<Credit>> {
-    let outputs = 0..Shape::Wide.recipients() as u8;
-    outputs
-        .filter_map(|output| store.get(&(id, output)).transpose())
-        .collect()
-}
 
 /// Lists and credits a wallet's incoming payments. Every method uses the vault, and so blocks.
 pub(crate) struct Inbox<'a>(pub(crate) &'a Wallet);
@@ -76,8 +72,7 @@ impl Inbox<'_> {
             let next = store.page::<Credit>(0, place.saturating_sub(1), 1)?;
             require(
                 next.first().is_some_and(|(found, _)| *found == place),
-                "that cursor is not one of this wallet folder's, and would skip payments. Start from 0, and \
-                 know the payments that you have seen by their id and output",
+                FOREIGN_CURSOR,
             )?;
             Ok(place)
         })

@@ -108,6 +108,14 @@ fn uncredited(store: &Transaction) -> Result<Vec<Promise>> {
     Ok(uncredited)
 }
 
+/// The memos of the payments that an honest member of `era` has signed, and that nothing has credited. Such a
+/// payment may be final, with its other shares in logs that could not be read.
+pub(crate) fn memos_under_way(store: &Transaction, era: Era) -> Result<Vec<String>> {
+    let promises = uncredited(store)?.into_iter();
+    let likely = promises.filter(|promise| promise.shares.count_in(era) > era.tolerance());
+    Ok(likely.map(|promise| promise.note.memo).collect())
+}
+
 /// The notes of the pending promises whose coins are in escrow.
 pub(crate) fn promised_escrows(store: &Transaction) -> Result<Vec<Note>> {
     let notes = store

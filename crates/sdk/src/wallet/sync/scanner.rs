@@ -14,10 +14,11 @@ use paxpay_rpc::Content;
 use paxpay_vault::Transaction;
 
 use super::candidates::{Candidate, dismiss, put_candidate, unproved};
+use super::promises::memos_under_way;
 use super::promises::{Promise, key_of, lapse_promises, put_promise};
 use super::sieve::Sieve;
 use crate::wallet::escrow::contracts::{Funded, book_contract, note_claim};
-use crate::wallet::invoices::matching::note_scan;
+use crate::wallet::invoices::matching::{hold_open, note_scan};
 use crate::wallet::ledger::redemptions::{has_notice, keep_notice};
 use crate::wallet::ledger::sent_times::{await_stamps, stamp};
 use crate::wallet::ledger::statement_index::{post_transfer, put_credit};
@@ -147,8 +148,15 @@ impl Scanner<'_> {
         if !vault.read(|store| store.get(&()))?.is_some_and(is_recent) {
             vault.write(|store| store.put(&LastScan(now)))?;
         }
+        self.hold_invoices_open()?;
         note_scan(vault, began)?;
         lapse_promises(vault, now)
+    }
+
+    /// Keeps an invoice from expiring while a payment for it may be final. This call blocks.
+    pub(crate) fn hold_invoices_open(&self) -> Result<()> {
+        let (vault, era) = (self.0.vault(), self.file().era());
+        hold_open(vault, &vault.read(|store| memos_under_way(store, era))?)
     }
 
     fn file(&self) -> &CheckedNetwork {
