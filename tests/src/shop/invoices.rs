@@ -181,6 +181,38 @@ async fn an_invoice_expires_only_once_the_validators_answer_and_a_cancelled_one_
 }
 
 #[tokio::test]
+async fn an_invoice_does_not_expire_while_its_final_payment_shows_in_too_few_logs() {
+    let net = scripted_devnet().await;
+    let (alice, shop) = alice_and_bob(&net).await;
+    let invoice = make(&shop, order("1", "2").expires_in(Duration::from_secs(1))).await;
+    // The payer's wallet would refuse the request once it has expired, so the payment is made by its memo.
+    let request: paxpay_sdk::PaymentRequest = invoice.uri.parse().unwrap();
+    let payment = paxpay_sdk::Payment::to(shop.address(), amount("2"))
+        .memo(request.payment(None).unwrap().memo);
+    alice.pay(payment).await.unwrap();
+    behave(&net, [0], paxpay_testkit::Behaviour::Down);
+    behave(
+        &net,
+        [1],
+        paxpay_testkit::Behaviour::EditLog(std::sync::Arc::new(|cursor, page| {
+            page.entries.clear();
+            (page.next, page.more) = (cursor, false);
+        })),
+    );
+    tokio::time::sleep(Duration::from_secs(2)).await;
+    assert_eq!(
+        shop.check_invoice(&invoice.id).await.unwrap().state,
+        InvoiceState::Unpaid
+    );
+    behave(&net, 0..2, paxpay_testkit::Behaviour::Honest);
+    shop.sync().await.unwrap();
+    assert_eq!(
+        summary(&shop.activity_page(0, 9).unwrap()),
+        ["payment.received 2.00", "invoice.paid 2.00 0.00 1"]
+    );
+}
+
+#[tokio::test]
 async fn pages_of_invoices_keep_to_their_filter_and_miss_none() {
     let net = plain_devnet().await;
     let shop = net.wallet().await.unwrap();

@@ -87,6 +87,35 @@ async fn a_webhook_is_tried_until_it_arrives_follows_no_redirect_and_can_be_repl
     );
 }
 
+#[tokio::test]
+async fn what_a_receiver_has_missed_goes_to_its_new_url() {
+    let net = plain_devnet().await;
+    let (shop, mut old, new) = (
+        net.wallet().await.unwrap(),
+        Receiver::start().await,
+        Receiver::start().await,
+    );
+    let serve = async |receiver: &Receiver| {
+        let mut config = any_port();
+        (config.webhook_secret, config.webhooks) = (SECRET.parse().ok(), vec![receiver.url()]);
+        InProcess::start(&shop, config).await
+    };
+    old.kill().await;
+    let (service, file) = (serve(&old).await, ServiceFile::of(&shop).unwrap());
+    let invoice = shop
+        .create_invoice(InvoiceTerms::new(amount("1")))
+        .await
+        .unwrap();
+    shop.cancel_invoice(&invoice.id).await.unwrap();
+    eventually(async || file.undelivered().unwrap().len() == 1).await;
+    drop(service);
+    let _service = serve(&new).await;
+    eventually(async || {
+        new.types() == ["invoice.cancelled"] && file.undelivered().unwrap().is_empty()
+    })
+    .await;
+}
+
 #[test]
 fn a_secret_that_is_short_or_not_in_the_specifications_form_is_refused() {
     for text in ["", "secret", &SECRET[6..], "whsec_c2hvcnQ=", "whsec_!"] {
