@@ -62,10 +62,10 @@ function show(page) {
   find("main").replaceWith(next);
   document.title = page.title;
   announce([...next.querySelectorAll(".state, .detail, .notice")].map((part) => part.textContent).join(" "));
+  bringToLife();
   if (focused) {
     (document.getElementById(focused) ?? find("#back"))?.focus();
   }
-  bringToLife();
 }
 
 // Each request waits at the server until the page has changed. A late payment can change any state but paid.

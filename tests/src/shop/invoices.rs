@@ -87,6 +87,7 @@ async fn each_change_is_one_event_with_the_invoice_as_it_was_then() {
         .due_uri
         .unwrap();
     assert_eq!(pay_request(&alice, &rest, None).await.amount, amount("6"));
+    assert!(pay_request(&alice, &rest, None).await.replay);
     shop.sync().await.unwrap();
     failure(
         shop.cancel_invoice(&invoice.id).await,

@@ -59,11 +59,16 @@ async fn download(wallet: &Wallet, service: &str, api_key: &str) -> Result<Vec<R
         .unwrap_or_default()
         .replace("localhost", "127.0.0.1");
     let endpoint = format!("{host}:{}", url.port_or_known_default().unwrap_or_default());
+    let exposed = || {
+        ErrorKind::InvalidInput
+            .because("the service's URL must begin with https://, since the API key is sent there")
+    };
+    if !is_private(&url) && !is_onion(&url) {
+        return Err(exposed());
+    }
     let proxy = wallet.network().settings().proxy_to(&endpoint).await?;
-    if !(is_private(&url) || is_onion(&url) && proxy.is_some()) {
-        return Err(ErrorKind::InvalidInput.because(
-            "the service's URL must begin with https://, since the API key is sent there",
-        ));
+    if !is_private(&url) && proxy.is_none() {
+        return Err(exposed());
     }
     let client = client(proxy, TIMEOUT)?;
     let mut answer = client

@@ -64,6 +64,10 @@ pub(crate) fn rest_of_invoice(
     else {
         return Ok(whole);
     };
+    // The payee has worked the rest out already, whoever paid the other parts.
+    if mark.is_further {
+        return Ok(whole);
+    }
     let memo = InvoiceMark {
         is_further: true,
         ..mark

@@ -101,7 +101,8 @@ impl Orders<'_> {
                 .transpose()?;
             rest_of_invoice(store, payment, repeated.flatten())
         })?;
-        if due.rest_of.is_some() && due.key.is_none() {
+        let is_rest = InvoiceMark::of(&due.memo).is_some_and(|mark| mark.is_further);
+        if is_rest && due.key.is_none() {
             // Every copy of the wallet finds this key for the same rest, so only one of them pays it.
             due.key = self.key_hash(Some(&format!("\0rest {} of {}", due.amount, due.memo)));
         }
