@@ -19,7 +19,7 @@ case $task in
   cargo) setup; cargo "$@" ;;
   demo) setup; build --bin paxpay --bin paxpay-validator --bin paxpay-double-spend; PATH=$bin:$PATH scripts/demo.sh ;;
   test)
-    setup; setup_postgres; setup_promtool; setup_namespaces; setup_node; setup_browser
+    setup; setup_postgres; setup_promtool; setup_namespaces; setup_foundry; setup_browser
     skip=() markers= is_fast= lacks_bucket= needs_all=
     case ${1:-} in
       --fast) shift; skip=(--skip real_proofs) markers='not real_proofs' is_fast=1 ;;
@@ -28,6 +28,8 @@ case $task in
     setup_seaweedfs || lacks_bucket=1 skip+=(--skip seaweedfs)
     [[ -z $lacks_bucket || -z $needs_all ]] || fail "--all needs SeaweedFS; install micromamba, or put \`weed\` on the PATH"
     build
+    forge build --quiet
+    (($#)) || forge test
     # Many tests wait for timeouts or for other processes, so more of them run than there are cores.
     RUST_TEST_THREADS=${RUST_TEST_THREADS:-$((2 * $(nproc)))} cargo test --release --locked --workspace -- "${skip[@]}" "$@"
     for kernel in PAXPAY_NO_AVX512 PAXPAY_NO_AVX2 PAXPAY_PORTABLE; do
@@ -46,7 +48,8 @@ case $task in
     cargo fmt --all --check
     cargo fmt --manifest-path benches/peers/Cargo.toml --check
     lint_python
-    setup_node; npx --no-install biome ci --error-on-warnings
+    setup_foundry; scripts/contracts.sh
+    npx --no-install biome ci --error-on-warnings
     setup_maven; mvn -B -q -f bindings/mobile/example ktlint:check
     setup_actionlint; actionlint
     cargo clippy --release --locked --workspace --all-targets --features paxpay-fuzz/libfuzzer -- -D warnings
@@ -74,6 +77,10 @@ case $task in
   committee-check)
     setup; setup_postgres; setup_promtool; build
     cargo test --release --locked --workspace --tests -- committee_check
+    ;;
+  pool-check)
+    setup; setup_foundry; build; forge build --quiet
+    PAXPAY_POOL_CHECK=whole cargo test --release --locked --workspace --tests -- --nocapture pool_check
     ;;
   recovery-check)
     setup; build
@@ -103,6 +110,7 @@ case $task in
 ./x ceremony-check a network with no dealer, and a payment on it (takes minutes)
 ./x tor-check [MS] payments through a private Tor network, whose hops each add MS milliseconds (50)
 ./x committee-check  validator processes that hand over three times, under a load of payments
+./x pool-check     a pooled network against anvil: deposits, withdrawals, a change of committee, a lost wallet; prints the gas
 ./x recovery-check [PROGRAM]  every store lost in turn under 10,000 transfers; again from those of an earlier paxpay-validator
 ./x platform-check [NAME]  builds for ARM64, Windows, macOS, iOS and Android, and runs what can be emulated
 ./x bench-python   a payment from Python against one from Rust

@@ -100,3 +100,27 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "{{ $labels.instance }} has not taken over, though the former committee has begun to seal its logs."
+      # Only a pooled network has the metrics of the remaining rules.
+      - alert: PaxPayChainUnread
+        expr: paxpay_chain_up == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot believe its chain node, and takes no deposits. Its log gives the cause."
+      - alert: PaxPayChainStalled
+        expr: time() - paxpay_chain_finalized_timestamp_seconds > 3600
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "The chain node of {{ $labels.instance }} has finalized no block for an hour."
+      - alert: PaxPayPoolPaused
+        expr: paxpay_pool_paused == 1
+        labels: { severity: critical }
+        annotations:
+          summary: "The pool is paused, as {{ $labels.instance }} sees it. A quorum ends that with `paxpay pool resume`."
+      - alert: PaxPayPoolNotHandedOver
+        expr: paxpay_pool_era < paxpay_era and on (job, instance) paxpay:serving
+        for: 1h
+        labels: { severity: critical }
+        annotations:
+          summary: "The pool does not know the committee of {{ $labels.instance }}. Run `paxpay pool submit`."

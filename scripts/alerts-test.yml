@@ -82,6 +82,13 @@ tests:
       - { series: 'paxpay_phase{job="paxpay",instance="sealed",phase="sealed"}', values: 1x120 }
       - { series: 'paxpay_era{job="paxpay",instance="stalled"}', values: 2x120 }
       - { series: 'paxpay_phase{job="paxpay",instance="stalled",phase="following"}', values: 1x120 }
+      - { series: 'paxpay_chain_up{job="paxpay",instance="well"}', values: 1x120 }
+      - { series: 'paxpay_chain_finalized_timestamp_seconds{job="paxpay",instance="well"}', values: 0+60x120 }
+      - { series: 'paxpay_pool_era{job="paxpay",instance="well"}', values: 1x29 2x90 }
+      - { series: 'paxpay_chain_up{job="paxpay",instance="chain"}', values: 0x120 }
+      - { series: 'paxpay_chain_finalized_timestamp_seconds{job="paxpay",instance="behind"}', values: 0x120 }
+      - { series: 'paxpay_pool_era{job="paxpay",instance="behind"}', values: 1x120 }
+      - { series: 'paxpay_pool_paused{job="paxpay",instance="paused"}', values: 1x120 }
       # A member of the next change follows while one of the last change is still running, sealed.
       - { series: 'paxpay_era{job="paxpay",instance="next"}', values: 3x120 }
       - { series: 'paxpay_phase{job="paxpay",instance="next",phase="following"}', values: 1x120 }
@@ -102,3 +109,7 @@ tests:
           - { labels: '{alertname="PaxPayRebuildUnfinished",instance="recovered"}', value: 1 }
           - { labels: '{alertname="PaxPayUnsignedRequestsGrowing",instance="recovered"}', value: 1 }
           - { labels: '{alertname="PaxPayHandoverStalled",instance="stalled"}', value: 1 }
+          - { labels: '{alertname="PaxPayChainUnread",instance="chain"}', value: 1 }
+          - { labels: '{alertname="PaxPayChainStalled",instance="behind"}', value: 1 }
+          - { labels: '{alertname="PaxPayPoolPaused",instance="paused"}', value: 1 }
+          - { labels: '{alertname="PaxPayPoolNotHandedOver",instance="behind"}', value: 1 }

@@ -6,7 +6,7 @@ mkdir -p "$logs"
 
 # The simulation and the fuzzer can run for any time. These sizes show that they work.
 checks=(
-  doc-check package-check interop-check tor-check committee-check recovery-check ceremony-check
+  doc-check package-check interop-check tor-check committee-check pool-check recovery-check ceremony-check
   'simulate 1 40' 'fuzz 10' 'install-check --quick'
 )
 failures=0

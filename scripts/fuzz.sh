@@ -34,6 +34,7 @@ seed() {
       ;;
     network)
       gather "$2" tests/fixtures/*/net/network.toml tests/fixtures/succession/after-1/exchange/network.toml \
+        tests/fixtures/pool/founding/{ash/ash.card,exchange/roster.toml} \
         $fixtures/{net/validator-1/tls.pem,exchanged/*.toml,founding/ash/{ash.card,roster.toml}}
       ;;
     binary) gather "$2" $fixtures/{exchanged/*.bin,points/*} tests/fixtures/{*/store.backup,proving/*} ;;
@@ -43,6 +44,12 @@ seed() {
         { printf "\\$pick"; payload $fixtures/founding/exchange/$file | tail -c +9 | head -c -64; } >"$2/$pick.body"
         pick=$((pick + 1))
       done
+      ;;
+    pool)
+      gather "$2" tests/fixtures/pool/{net/network.toml,exchanged/*.pb}
+      grep -oE '0x[0-9a-f]+' tests/fixtures/pool/exchanged/chain.json | split -l 1 - "$2/hex-"
+      echo whsec_MDEyMzQ1Njc4OWFiY2RlZmdoaWprbG1ub3BxcnN0dXY= >"$2/secret"
+      printf '{"eth_getBlockByNumber":{"hash":"0x%064d","number":"0x1","timestamp":"0x1"},"eth_call":"0x%0192d"}' 1 1 >"$2/node"
       ;;
     armored)
       grep -rlE '^paxpay-[a-z-]+-1:' tests/fixtures | while read -r file; do

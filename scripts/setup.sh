@@ -80,11 +80,17 @@ from_conda() {
   touch "$prefix/complete"
 }
 
+# npm's own launchers for Foundry lose its exit status, so the programs themselves go on the PATH.
+setup_foundry() {
+  setup_node
+  for folder in node_modules/@foundry-rs/*/bin; do PATH=$PWD/$folder:$PATH; done
+}
+
 setup_node() {
   have npm || install_debian_package npm "Node.js, which runs the example shop and drives the browser"
   [[ node_modules/.package-lock.json -nt package-lock.json ]] && return
   say "Installing the packages in package.json into node_modules"
-  npm ci --silent --no-audit --no-fund >&2
+  npm ci --silent --ignore-scripts --no-audit --no-fund >&2
 }
 
 setup_browser() {

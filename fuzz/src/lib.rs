@@ -34,7 +34,9 @@ macro_rules! fixture {
 }
 
 mod founding;
+mod pool;
 pub use founding::founding;
+pub use pool::pool;
 
 static NETWORK: LazyLock<Network> = LazyLock::new(|| {
     // It needs a runtime to be made, though no target calls a validator.
@@ -354,7 +356,7 @@ mod tests {
         for file in files_in(&fixtures) {
             let input = fs::read(&file).unwrap();
             for target in [
-                wire, typed, sheets, workbooks, armored, network, binary, founding,
+                wire, typed, sheets, workbooks, armored, network, binary, founding, pool,
             ] {
                 target(&input);
             }

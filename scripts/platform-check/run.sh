@@ -65,7 +65,7 @@ check_arm64() {
   cross_cargo $target build "${packages[@]}" --bins --tests
   pay_from ARM64 qemu-aarch64 "$cross/$target/release/paxpay"
   cross_cargo $target test "${packages[@]}" --lib -- \
-    with_stock_arkworks pairing:: wallet:: paying:: restore:: --skip real_proofs
+    with_stock_arkworks pairing:: wallet:: paying:: restore:: --skip real_proofs --skip busy_wallet
 }
 
 check_windows() {

@@ -63,7 +63,7 @@ fn linked_by(package: &str, options: &[&str]) -> Vec<String> {
 }
 
 #[test]
-fn a_bare_wallet_links_no_sheet_reader_authority_or_founding_code_and_python_no_benchmark() {
+fn a_bare_wallet_links_no_sheet_reader_authority_founding_or_chain_code_and_python_no_benchmark() {
     let whole = linked_by("paxpay-sdk", &[]);
     let bare = linked_by("paxpay-sdk", &["--no-default-features"]);
     for package in [
@@ -72,6 +72,9 @@ fn a_bare_wallet_links_no_sheet_reader_authority_or_founding_code_and_python_no_
         "zip",
         "paxpay-authorities",
         "paxpay-founding",
+        "paxpay-chain",
+        "alloy-primitives",
+        "k256",
     ]
     .map(String::from)
     {

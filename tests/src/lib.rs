@@ -39,6 +39,7 @@ mod phone;
 mod planning;
 mod poisoned_key;
 mod policy_in_flight;
+mod pool;
 mod postgres_access;
 mod privacy;
 mod reading;

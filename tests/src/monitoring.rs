@@ -20,6 +20,17 @@ pub async fn get(socket: &str, path: &str) -> String {
     reply
 }
 
+/// The metrics that the alert rules use.
+pub fn alerted_metrics() -> impl Iterator<Item = &'static str> {
+    let words =
+        include_str!("../../deploy/alerts.yml").split(|c: char| !c.is_alphanumeric() && c != '_');
+    words.filter(|word| word.starts_with("paxpay_"))
+}
+
+pub fn is_of_pool(metric: &str) -> bool {
+    metric.starts_with("paxpay_chain_") || metric.starts_with("paxpay_pool_")
+}
+
 async fn monitored(store: Store, validators: usize) -> (Live, String) {
     let mut live = Live::on(store, &blueprint(false, validators)).await;
     let socket = format!("127.0.0.1:{}", free_ports(1).unwrap());
@@ -53,13 +64,13 @@ async fn v12_labels_start_at_zero_and_the_stores_size_is_a_metric(store: Store) 
     submit_all(&*live.client(0), &transfers(&live, 100)).await;
     eventually(async || size().await > Some(before + 200_000.0)).await;
 
-    let rules = include_str!("../../deploy/alerts.yml");
     let page = get(&socket, "/").await;
-    for metric in rules
-        .split(|c: char| !c.is_alphanumeric() && c != '_')
-        .filter(|word| word.starts_with("paxpay_"))
-    {
-        assert!(page.contains(metric), "an alert uses {metric}");
+    for metric in alerted_metrics() {
+        // Only a pooled network has the chain's metrics, which `pool_check` looks for.
+        assert!(
+            page.contains(metric) || is_of_pool(metric),
+            "an alert uses {metric}"
+        );
     }
 }
 

@@ -250,7 +250,7 @@ async fn a_file_without_a_quorum_or_that_forgets_a_key_is_refused() {
     );
 
     let of_small_order = format!("01{}", "00".repeat(31));
-    let issuer_key = format!("{of_small_order}{}", net.secrets().issuer.public().note_key);
+    let issuer_key = format!("{of_small_order}{}", net.network().file().issuer().note_key);
     assert!(
         failure(
             Proposal::new(net.network(), [Change::IssuerKey(issuer_key)]),

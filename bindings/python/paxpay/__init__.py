@@ -21,6 +21,7 @@ from ._inputs import Admission, AmountLike, Payment, PaymentRequest, Row, Secret
 from ._issuer import Issuer
 from ._network import Network
 from ._options import Options
+from ._pool import Pool
 from ._regulator import Regulator
 from ._wallet import Wallet
 from .books import (
@@ -44,6 +45,7 @@ from .books import (
     Statement,
     StatementLine,
 )
+from .chain import ChainCall, ChainReceipt, Deposit, DepositState, Due, PoolStatus, Relayed
 from .errors import (
     AlreadyExistsError,
     ClosedError,
@@ -65,6 +67,7 @@ from .errors import (
     ProvingKeyError,
     RefusedError,
     SanctionedError,
+    ShortfallError,
     StalePlanError,
     StorageError,
     UnavailableError,
@@ -128,13 +131,18 @@ __all__ = [
     "AuditReport",
     "Auditor",
     "Balance",
+    "ChainCall",
+    "ChainReceipt",
     "ClosedError",
     "Contact",
     "Contract",
     "Decision",
+    "Deposit",
+    "DepositState",
     "Devnet",
     "Direction",
     "DisclosedEntry",
+    "Due",
     "EarlierTransferError",
     "Error",
     "Escrow",
@@ -178,6 +186,8 @@ __all__ = [
     "PolicyChange",
     "PolicyConflictError",
     "PolicyView",
+    "Pool",
+    "PoolStatus",
     "Progress",
     "ProvingKeyError",
     "Receipt",
@@ -187,12 +197,14 @@ __all__ = [
     "RefusedError",
     "Regulator",
     "RegulatorJournal",
+    "Relayed",
     "Row",
     "SanctionedError",
     "SanctionsChange",
     "Secret",
     "Sent",
     "Settlements",
+    "ShortfallError",
     "Stage",
     "StalePlanError",
     "Standing",

@@ -4,7 +4,7 @@ from . import _native
 from ._calls import Call, Handle
 from ._network import NetworkBase, native_network
 from ._styles import Blocking, operation
-from .records import AuditReport, VerifiedPayment
+from .records import AuditReport, Supply, VerifiedPayment
 
 
 class AuditorBase(Handle[_native.Auditor]):
@@ -42,10 +42,20 @@ class AuditorBase(Handle[_native.Auditor]):
         return self._call(self._native.verify_payment(proof), VerifiedPayment)
 
     @operation
+    def supply(self) -> Call[Supply]:
+        """Counts the money in circulation, from the validators' logs.
+
+        Example:
+            >>> paxpay.Auditor(net.network).supply().supply >= 100
+            True
+        """
+        return self._call(self._native.supply(), Supply)
+
+    @operation
     def fingerprint(self, address: str) -> Call[str]:
         """The fingerprint that stands for the payee with this address in a disclosed history."""
         return self._call(self._native.fingerprint(address), str)
 
 
 class Auditor(AuditorBase, Blocking):
-    """Checks audit proofs and proofs of payment. It needs no key, and contacts nobody."""
+    """Checks audit proofs and proofs of payment. It needs no key, and only `supply` contacts anyone."""

@@ -11,9 +11,11 @@ from ._inputs import AmountLike, StrPath, amount_text, optional_amount, unsigned
 from ._issuer import Issuer
 from ._network import Network
 from ._options import Context, Options
+from ._pool import Pool
 from ._regulator import Regulator
 from ._styles import Closing, operation
 from ._wallet import Wallet, WalletBase
+from .chain import ChainCall
 from .errors import ClosedError, ForkedError
 
 W = TypeVar("W", bound=WalletBase)
@@ -33,6 +35,7 @@ class DevnetBase(Handle[None]):
         asset: str = "EUR",
         decimals: int = 2,
         simulated_proofs: bool = False,
+        pooled: bool = False,
         **options: Unpack[Options],
     ) -> None:
         """Configures the network. The first start on a machine takes minutes, to make the proving keys.
@@ -43,6 +46,7 @@ class DevnetBase(Handle[None]):
             asset: The asset's code.
             decimals: The asset's decimals.
             simulated_proofs: Forge transfers' proofs in milliseconds. Validators still verify them.
+            pooled: Back the money by a pool on a chain in memory, in place of an issuer.
             options: As for `Network.open`.
         """
         self._context = Context(options)
@@ -52,7 +56,7 @@ class DevnetBase(Handle[None]):
             unsigned("number of decimals", decimals, 8),
         )
         self._start_job = functools.partial(
-            _native.Devnet.start, size, plain, asset, decimals, simulated_proofs, self._context.settings
+            _native.Devnet.start, size, plain, asset, decimals, simulated_proofs, pooled, self._context.settings
         )
         self._on_init()
 
@@ -97,6 +101,10 @@ class DevnetBase(Handle[None]):
     def start_validator(self, number: int) -> None:
         """Brings a stopped or stalled validator back, with its store."""
         self._native_devnet.start_validator(unsigned("validator's number", number, 16))
+
+    def send_call(self, sender: str, call: ChainCall) -> None:
+        """Makes a call on a pooled devnet's chain, as a chain wallet would, and makes it final."""
+        self._native_devnet.send_call(sender, call.to, list(bytes.fromhex(call.data.removeprefix("0x"))))
 
     @operation
     def fund(self, wallet: WalletBase, amount: AmountLike) -> Call[None]:
@@ -145,6 +153,11 @@ class Devnet(DevnetBase, Closing):
     def issuer(self) -> Issuer:
         """The devnet's issuer."""
         return Issuer._wrap(self._native_devnet.issuer(), self._context)
+
+    @property
+    def pool(self) -> Pool:
+        """The pool of a pooled devnet. Make its calls with `send_call`."""
+        return Pool._wrap(self._native_devnet.pool(), self._context)
 
     @property
     def regulator(self) -> Regulator:

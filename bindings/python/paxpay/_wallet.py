@@ -35,6 +35,7 @@ from ._network import Network, NetworkBase, native_network
 from ._options import Context, Options, log
 from ._styles import Closing, opener, operation
 from .books import Contact, Event, Invoice, InvoicePage, InvoiceState, RedemptionReport, Statement
+from .chain import ChainCall, Deposit
 from .errors import ClosedError, ForkedError, InvalidInputError, UnavailableError
 from .records import (
     Allowance,
@@ -396,6 +397,78 @@ class WalletBase(Handle[_native.Wallet]):
         """
         order = amount_text(amount), to, key, optional_flag(anonymous), bool(unchecked)
         return self._call(self._native.redeem(order), Sent)
+
+    @operation
+    def deposit(self, amount: AmountLike, *, depositor: str) -> Call[Deposit]:
+        """Begins a deposit into the pool, and gives the calls that the address `depositor` must make.
+
+        Once they are final, `wait_for_deposit` mints the coin, and so does any sync within a day.
+
+        Example:
+            >>> mine = "0x5aAeb6053F3E94C9b9A09f33669435E7Ef1BeAed"
+            >>> with paxpay.Devnet(pooled=True, simulated_proofs=True) as pooled:
+            ...     wallet = pooled.wallet()
+            ...     deposit = wallet.deposit("100.00", depositor=mine)
+            ...     for call in deposit.calls:
+            ...         pooled.send_call(mine, call)
+            ...     print(wallet.wait_for_deposit(deposit.id).state)
+            ...     sent = wallet.withdraw("40.00", to=mine)
+            ...     print(pooled.pool.status().unpaid, pooled.pool.due()[0].id == sent.id)
+            ...     pooled.send_call(mine, wallet.withdrawal_call(sent.id))
+            ...     print(pooled.pool.status().balance)
+            confirmed
+            40.00 True
+            60.00
+        """
+        return self._call(self._native.deposit(amount_text(amount), depositor), Deposit)
+
+    @operation
+    def resume_deposit(self, data: str, *, depositor: str) -> Call[Deposit]:
+        """Takes up a deposit that a lost folder began, given the data and the sender of its transaction."""
+        return self._call(self._native.resume_deposit(depositor, data), Deposit)
+
+    @operation
+    def wait_for_deposit(self, id: str, *, timeout: timedelta | float | None = None) -> Call[Deposit]:
+        """Waits until the validators have minted the deposit, or until the timeout. Look at the state."""
+        return self._call(self._native.wait_for_deposit(id, milliseconds("timeout", timeout)), Deposit)
+
+    @operation
+    def deposits(self) -> Call[list[Deposit]]:
+        """Tries to finish every deposit that waits, and lists all that this folder knows."""
+        return self._call(self._native.deposits(), list[Deposit])
+
+    @operation
+    def withdraw(
+        self, amount: AmountLike, *, to: str, fee: AmountLike | None = None, key: str | None = None
+    ) -> Call[Sent]:
+        """Has the pool pay tokens to an address on its chain. The amount and the address are public.
+
+        Args:
+            amount: How much leaves the wallet, the fee included.
+            to: The address that gets the tokens.
+            fee: What a relayer earns. Without a fee, make the `withdrawal_call` yourself.
+            key: As for `pay`.
+        """
+        return self._call(self._native.withdraw((amount_text(amount), to, optional_amount(fee), key)), Sent)
+
+    @operation
+    def plan_withdrawal(
+        self,
+        amount: AmountLike,
+        *,
+        to: str,
+        fee: AmountLike | None = None,
+        key: str | None = None,
+        start_proof: bool = False,
+    ) -> Call[PaymentPlan]:
+        """Like `plan`, for `withdraw`."""
+        order = amount_text(amount), to, optional_amount(fee), key
+        return Call(self._native.plan_withdrawal(order, bool(start_proof)), self._context, _decode_plan)
+
+    @operation
+    def withdrawal_call(self, id: str) -> Call[ChainCall]:
+        """The call with which anyone can have the pool pay a confirmed withdrawal."""
+        return self._call(self._native.withdrawal_call(id), ChainCall)
 
     @operation
     def redemptions(

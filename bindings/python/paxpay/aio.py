@@ -18,7 +18,7 @@ Cancelling a call is as safe as Ctrl-C. Records and exceptions are those of `pax
 from collections.abc import AsyncIterator, Callable
 from typing import Self
 
-from . import _arbiter, _auditor, _devnet, _issuer, _network, _regulator, _wallet
+from . import _arbiter, _auditor, _devnet, _issuer, _network, _pool, _regulator, _wallet
 from ._inputs import AmountLike, StrPath, optional_amount
 from ._options import log
 from ._styles import Async, AsyncClosing
@@ -27,7 +27,7 @@ from .books import Event
 from .errors import ClosedError, UnavailableError
 from .records import Incoming
 
-__all__ = ["Arbiter", "Auditor", "Devnet", "Issuer", "Network", "Regulator", "Wallet"]
+__all__ = ["Arbiter", "Auditor", "Devnet", "Issuer", "Network", "Pool", "Regulator", "Wallet"]
 
 
 class Network(_network.NetworkBase, Async):
@@ -81,6 +81,10 @@ class Auditor(_auditor.AuditorBase, Async):
     """`paxpay.Auditor` under asyncio."""
 
 
+class Pool(_pool.PoolBase, Async):
+    """`paxpay.Pool` under asyncio."""
+
+
 class Devnet(_devnet.DevnetBase, AsyncClosing):
     """`paxpay.Devnet` under asyncio. ``async with`` starts it."""
 
@@ -104,6 +108,11 @@ class Devnet(_devnet.DevnetBase, AsyncClosing):
     def issuer(self) -> Issuer:
         """The devnet's issuer."""
         return Issuer._wrap(self._native_devnet.issuer(), self._context)
+
+    @property
+    def pool(self) -> Pool:
+        """The pool of a pooled devnet. Make its calls with `send_call`."""
+        return Pool._wrap(self._native_devnet.pool(), self._context)
 
     @property
     def regulator(self) -> Regulator:

@@ -155,6 +155,12 @@ class IncompleteError(Error):
     code = "incomplete"
 
 
+class ShortfallError(Error):
+    """A pool holds less than it owes."""
+
+    code = "shortfall"
+
+
 class ClosedError(Error):
     """The object has been closed."""
 

@@ -303,6 +303,8 @@ class RedemptionState(StrEnum):
     """The issuer has undertaken to pay it out."""
     RETURNED = "returned"
     """The issuer has rejected it, and given the money back."""
+    SIGNED = "signed"
+    """It is a withdrawal, which the pool pays once anyone makes its call."""
 
 
 @record("id", "settled")

@@ -35,6 +35,11 @@ impl Auditor {
         Job::blocking(move || auditor.verify_payment(&proof))
     }
 
+    fn supply(&self) -> PyResult<Job> {
+        let auditor = self.0.get()?;
+        Job::json(async move { auditor.supply().await })
+    }
+
     fn fingerprint(&self, address: String) -> PyResult<Job> {
         let auditor = self.0.get()?;
         Job::blocking(move || auditor.fingerprint(&paxpay_sdk::pasted::address(&address)?))

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use paxpay_sdk::ErrorKind;
+use paxpay_sdk::pool::chain_address;
 use paxpay_testkit::Behaviour;
 use pyo3::prelude::*;
 
@@ -13,6 +14,7 @@ use crate::inputs::{optional_amount, secret};
 use crate::issuer::Issuer;
 use crate::job::Job;
 use crate::network::Network;
+use crate::pool::Pool;
 use crate::regulator::Regulator;
 use crate::settings::Settings;
 use crate::wallet::Wallet;
@@ -43,6 +45,7 @@ impl Devnet {
         asset: String,
         decimals: u8,
         simulated_proofs: bool,
+        pooled: bool,
         settings: &Settings,
     ) -> PyResult<Job> {
         let builder = paxpay_testkit::Devnet::builder()
@@ -56,6 +59,7 @@ impl Devnet {
         } else {
             builder
         };
+        let builder = if pooled { builder.pooled() } else { builder };
         Job::object(async move {
             Ok(Self(Handle::new(
                 "devnet",
@@ -78,7 +82,26 @@ impl Devnet {
 
     fn issuer(&self) -> PyResult<Issuer> {
         let net = self.0.get()?;
+        if net.chain().is_ok() {
+            return Err(raise(
+                ErrorKind::InvalidInput.because("this network has a pool, and no issuer"),
+            ));
+        }
         Ok(Issuer::new(net.issuer().clone(), net.network().clone()))
+    }
+
+    fn pool(&self) -> PyResult<Pool> {
+        self.0.get()?.pool().map(Pool::from).map_err(raise)
+    }
+
+    fn send_call(&self, sender: &str, to: &str, data: Vec<u8>) -> PyResult<()> {
+        let net = self.0.get()?;
+        let send = || {
+            net.chain()?
+                .send_data(chain_address(sender)?, chain_address(to)?, &data)?;
+            net.chain().map(|chain| chain.finalize())
+        };
+        send().map_err(raise)
     }
 
     fn regulator(&self) -> PyResult<Regulator> {

@@ -16,6 +16,7 @@ mod job;
 mod network;
 mod notices;
 mod plan;
+mod pool;
 mod regulator;
 mod settings;
 mod wallet;
@@ -40,6 +41,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<job::Job>()?;
     module.add_class::<network::Network>()?;
     module.add_class::<plan::Plan>()?;
+    module.add_class::<pool::Pool>()?;
     module.add_class::<regulator::Regulator>()?;
     module.add_class::<settings::Settings>()?;
     module.add_class::<wallet::Wallet>()

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use futures::{Stream, StreamExt};
+use paxpay_sdk::pool::chain_address;
 use paxpay_sdk::{
     Date, InvoiceFilter, InvoiceTerms, Question, RedemptionOrder, Refund, Restore, Result, Run,
     Statement, Wallet as Sdk, history_csv, pasted,
@@ -20,6 +21,7 @@ use crate::inputs::{
 use crate::job::{Job, off_thread};
 use crate::network::Network;
 use crate::plan::Plan;
+use crate::pool::Withdrawing;
 use crate::settings::Settings;
 
 /// A redemption from Python, as a tuple of the amount, the destination, the key, whether it is
@@ -263,6 +265,61 @@ impl Wallet {
     fn redeem(&self, order: Redeeming) -> PyResult<Job> {
         let wallet = self.get()?;
         Job::json(async move { wallet.redeem(order.order()?).await })
+    }
+
+    fn deposit(&self, amount: String, depositor: String) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move {
+            wallet
+                .deposit(amount.parse()?, chain_address(&depositor)?)
+                .await
+        })
+    }
+
+    fn resume_deposit(&self, depositor: String, data: String) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move {
+            wallet
+                .resume_deposit(chain_address(&depositor)?, &data)
+                .await
+        })
+    }
+
+    fn wait_for_deposit(&self, id: String, longest_ms: Option<u64>) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move {
+            wallet
+                .wait_for_deposit(id.parse()?, longest_ms.map(Duration::from_millis))
+                .await
+        })
+    }
+
+    fn deposits(&self) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { wallet.deposits().await })
+    }
+
+    fn withdraw(&self, order: Withdrawing) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move { wallet.withdraw(order.order()?).await })
+    }
+
+    fn plan_withdrawal(&self, order: Withdrawing, start_proof: bool) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::object(async move {
+            let plan = wallet.plan_withdrawal(order.order()?).await?;
+            Plan::of(&wallet, plan, start_proof).await
+        })
+    }
+
+    fn withdrawal_call(&self, id: String) -> PyResult<Job> {
+        let wallet = self.get()?;
+        Job::json(async move {
+            let finder = wallet.clone();
+            wallet
+                .withdrawal_call(off_thread(move || finder.find_id(&id)).await?)
+                .await
+        })
     }
 
     fn redemptions(&self, span: Span) -> PyResult<Job> {

@@ -11,7 +11,7 @@ mod stranding;
 pub use arbiter::{Arbiter, Decision};
 pub use issuer::{
     Issuer, IssuerJournal, JournalEntry, JournalFilter, JournalKind, MintRun, Redemption,
-    Reference, Rejection, Settlement, Settlements, Supply,
+    Reference, Rejection, Settlement, Settlements,
 };
 pub use paxpay_common::Admission;
 pub use proposal::{Change, Proposal};

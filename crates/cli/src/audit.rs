@@ -37,6 +37,8 @@ enum Command {
         /// The file from `wallet payment-proof`.
         file: PathBuf,
     },
+    /// Count the money in circulation, from the validators' logs.
+    Supply,
     /// Show how a disclosed history names the payee with this address.
     Fingerprint { address: String },
 }
@@ -123,6 +125,17 @@ impl Arguments {
                         plain(&paid.memo)
                     ),
                 )
+            }
+            Command::Supply => {
+                let totals = auditor.supply().await?;
+                let text = format!(
+                    "Supply: {} {}, of {} minted and {} redeemed",
+                    totals.supply,
+                    network.asset(),
+                    totals.minted,
+                    totals.redeemed
+                );
+                Output::new(&totals, text)
             }
             Command::Fingerprint { address } => {
                 let fingerprint = auditor.fingerprint(&pasted::address(&address)?)?;

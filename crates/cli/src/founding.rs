@@ -7,6 +7,7 @@ use paxpay_founding::{Blueprint, Card, CeremonyReport, Exchange, Founder, Phase,
 use paxpay_sdk::{Result, Settings, read_text};
 use serde_json::json;
 
+use crate::chain::PoolOptions;
 use crate::output::{Output, lines};
 
 #[derive(Args)]
@@ -84,6 +85,9 @@ pub(crate) enum KeygenCommand {
         /// Use TLS on loopback too. Everywhere else it is always used.
         #[arg(long)]
         tls: bool,
+        /// Add a chain key to the card, as a network with a pool needs.
+        #[arg(long)]
+        pooled: bool,
     },
     /// For the issuer.
     Issuer(Identity),
@@ -93,18 +97,25 @@ pub(crate) enum KeygenCommand {
 
 impl KeygenCommand {
     pub(crate) fn run(self) -> Result<Output> {
+        let is_pooled = matches!(self, Self::Validator { pooled: true, .. });
         let (Identity { dir, name }, role, endpoint, tls) = match self {
             Self::Validator {
                 identity,
                 endpoint,
                 tls,
+                ..
             } => (identity, Role::Validator, Some(endpoint), tls),
             Self::Issuer(identity) => (identity, Role::Issuer, None, false),
             Self::Regulator(identity) => (identity, Role::Regulator, None, false),
         };
-        let card = Card::generate(&dir, &name, role, endpoint.as_deref(), tls)?
-            .display()
-            .to_string();
+        let card = Card::generate(&dir, &name, role, endpoint.as_deref(), tls)?;
+        let card = if is_pooled {
+            Card::add_chain_key(&dir)?
+        } else {
+            card
+        }
+        .display()
+        .to_string();
         let text = format!(
             "Send {card} to whoever drafts the roster or the plan. All else in {} is secret: back it up.",
             dir.display()
@@ -132,6 +143,8 @@ pub(crate) enum RosterCommand {
         /// Under relation 1, the regulator's list holds one less than two to this power.
         #[arg(long, default_value_t = Blueprint::default().list_depth)]
         list_depth: u8,
+        #[command(flatten)]
+        pool: PoolOptions,
     },
     /// Show the roster and its fingerprint.
     Show(Public),
@@ -159,6 +172,12 @@ fn show(roster: &Roster) -> Output {
         "plain".into()
     };
     let heading = format!("{} with {} decimals, {mode}", terms.asset, terms.decimals);
+    let pool = terms.pool.map(|pool| {
+        format!(
+            "A pool on chain {}, of the token {} with {} decimals. In minor units, its largest amount is {} and its daily cap {}.",
+            pool.chain_id, paxpay_sdk::pool::checksummed(pool.token), pool.token_decimals, pool.largest, pool.daily_cap
+        )
+    });
     let parties = roster.parties().iter().map(|card| {
         let line = format!(
             "{:<10} {}  {}",
@@ -172,11 +191,12 @@ fn show(roster: &Roster) -> Output {
         json!({
             "fingerprint": fingerprint, "asset": terms.asset, "decimals": terms.decimals,
             "regulated": terms.regulated, "list_depth": terms.list_depth,
-            "parties": roster.parties(),
+            "parties": roster.parties(), "pool": terms.pool,
         }),
         lines(
             [heading]
                 .into_iter()
+                .chain(pool)
                 .chain(parties)
                 .chain([format!("Fingerprint: {fingerprint}")]),
         ),
@@ -192,13 +212,17 @@ impl RosterCommand {
                 asset,
                 decimals,
                 list_depth,
-            } => Ok(show(&Roster::draft(
-                &public.exchange,
-                read_cards(&cards)?,
-                &asset,
-                decimals,
-                list_depth,
-            )?)),
+                pool,
+            } => {
+                let mut terms = Blueprint::default();
+                (terms.asset, terms.decimals, terms.list_depth) = (asset, decimals, list_depth);
+                terms.pool = pool.terms(decimals, false)?;
+                Ok(show(&Roster::draft(
+                    &public.exchange,
+                    read_cards(&cards)?,
+                    &terms,
+                )?))
+            }
             Self::Show(public) => Ok(show(public.open(settings)?.roster())),
             Self::Accept { party, fingerprint } => {
                 let exchange = party.public.open(settings)?;

@@ -4,6 +4,7 @@ mod arbiter;
 mod audit;
 mod bench;
 mod ceremony;
+mod chain;
 mod committee;
 mod contract;
 mod founding;
@@ -13,6 +14,7 @@ mod manual;
 mod network;
 mod output;
 mod policy;
+mod pool;
 mod prover;
 mod redemptions;
 mod register;
@@ -79,7 +81,9 @@ enum Command {
     Regulator(regulator::Arguments),
     /// Decide disputes over escrows, offline.
     Arbiter(arbiter::Arguments),
-    /// Check what others prove, offline.
+    /// Deploy, check, relay and pause the pool that backs a network on a chain.
+    Pool(pool::Arguments),
+    /// Check what others prove, offline, and count the supply.
     Audit(audit::Arguments),
     /// Help small devices to make their proofs, without learning what they prove.
     #[command(subcommand)]
@@ -121,6 +125,7 @@ async fn run(cli: Cli) -> Result<Output> {
         Command::Issuer(arguments) => arguments.run(settings).await,
         Command::Regulator(arguments) => arguments.run(settings).await,
         Command::Arbiter(arguments) => arguments.run(settings).await,
+        Command::Pool(arguments) => arguments.run(settings, cli.json).await,
         Command::Audit(arguments) => arguments.run(settings).await,
         Command::Prover(command) => command.run(settings, cli.json).await,
         Command::Bench(arguments) => arguments.run(settings).await,

@@ -6,9 +6,10 @@ use std::time::Duration;
 use clap::Subcommand;
 use paxpay_founding::{Blueprint, Origin};
 use paxpay_sdk::{ErrorKind, HandoverPhase, MemberHealth, Network, Result, Settings};
-use paxpay_testkit::{Cluster, dev_keys};
+use paxpay_testkit::{Cluster, configure, dev_keys};
 use serde_json::json;
 
+use crate::chain::PoolOptions;
 use crate::committee::OperatorsFile;
 use crate::output::{Output, describe_handover, lines, tell};
 
@@ -62,6 +63,11 @@ pub(crate) enum Command {
             value_name = "NAME"
         )]
         circuits: Vec<String>,
+        #[command(flatten)]
+        pool: Box<PoolOptions>,
+        /// The chain node that every validator reads [default: http://127.0.0.1:8545].
+        #[arg(long, requires = "pooled", value_name = "URL")]
+        chain: Option<String>,
     },
     /// Sign the network file of a ceremony and, once all validators have, write this party's files.
     Assemble(crate::founding::FounderFolders),
@@ -96,6 +102,8 @@ impl Command {
                 list_depth,
                 insecure_dev_keys,
                 circuits,
+                pool,
+                chain,
             } => {
                 let mut blueprint = Blueprint::default().for_relation(relation);
                 (blueprint.endpoints, blueprint.tls) = (endpoints, tls);
@@ -106,11 +114,19 @@ impl Command {
                     blueprint.base_port,
                     blueprint.list_depth,
                 ) = (decimals, base_port, list_depth);
+                blueprint.pool = pool.terms(decimals, true)?;
                 let founded = if insecure_dev_keys {
                     dev_keys::found(&blueprint, &circuits, &dir, &settings)
                 } else {
                     blueprint.found(&dir, &settings)
                 }?;
+                for (url, number) in chain.iter().cycle().zip(1..=validators) {
+                    configure(
+                        &dir.join(format!("validator-{number}/validator.toml")),
+                        "chain",
+                        json!(url),
+                    )?;
+                }
                 let (network, file) = (
                     founded.network,
                     dir.join("network.toml").display().to_string(),

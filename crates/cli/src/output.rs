@@ -2,12 +2,16 @@
 //! wording that several commands share is here too.
 
 use std::io;
+use std::io::IsTerminal;
 use std::io::Write;
 use std::process::ExitCode;
 
 use paxpay_sdk::{
-    Error, ErrorKind, FormerLog, HandoverPhase, HandoverProgress, Network, Payout, Sent, Status,
+    Error, ErrorKind, FormerLog, HandoverPhase, HandoverProgress, Network, Payout, Result, Sent,
+    Status,
 };
+use qrcode::render::unicode::Dense1x2;
+use qrcode::{EcLevel, QrCode};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -57,6 +61,22 @@ fn tidy(text: &str) -> String {
 /// Writes to standard error. If that fails there is nowhere left to say so.
 pub(crate) fn tell(text: &str) {
     drop(writeln!(io::stderr(), "{}", tidy(text).trim_end()));
+}
+
+/// The URI, below its QR code if that is wanted or the output is a terminal.
+pub(crate) fn with_qr_code(uri: &str, is_wanted: bool) -> Result<String> {
+    if !is_wanted && !std::io::stdout().is_terminal() {
+        return Ok(uri.into());
+    }
+    let code = QrCode::with_error_correction_level(uri, EcLevel::L)
+        .map_err(|cause| ErrorKind::InvalidInput.because(cause.to_string()))?;
+    // The colours are inverted, for light text on a dark terminal.
+    let drawn = code
+        .render()
+        .dark_color(Dense1x2::Light)
+        .light_color(Dense1x2::Dark)
+        .build();
+    Ok(format!("{drawn}\n{uri}"))
 }
 
 /// A count with its noun, as in "1 row" and "2 rows".

@@ -71,6 +71,8 @@ kinds! {
     Helper = "helper",
     /// An audit proof leaves out a generation of the account.
     Incomplete = "incomplete",
+    /// A pool holds less than it owes.
+    Shortfall = "shortfall",
 }
 
 impl ErrorKind {

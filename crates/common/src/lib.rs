@@ -18,6 +18,7 @@ mod payment;
 mod policy;
 mod scan;
 mod stored_list;
+mod supply;
 mod timeline;
 mod uri;
 
@@ -36,5 +37,6 @@ pub use payment::*;
 pub use policy::*;
 pub use scan::*;
 pub use stored_list::*;
+pub use supply::*;
 pub use timeline::*;
 pub use uri::*;

@@ -22,6 +22,9 @@ pub enum RedemptionState {
     Settled,
     /// The issuer has rejected the redemption, and given the money back.
     Returned,
+    /// The redemption is a withdrawal, which the pool pays once anyone makes its call. A wallet reads no chain, and
+    /// so does not know whether anyone has.
+    Signed,
 }
 
 /// Authenticates one outcome of one redemption. Only the redeemer and the issuer can compute it.

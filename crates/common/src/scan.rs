@@ -1,4 +1,4 @@
-//! Reads every validator's log to its end, and files the entries of interest for later.
+//! Reads every validator's log to its end, for a reader that keeps what is of interest.
 //!
 //! Validators must not learn which entries are the reader's. So neither the calls that a scan makes
 //! nor the time at which it ends depend on what it finds. The one exception is an entry whose short
@@ -10,7 +10,7 @@ use std::time::Duration;
 use futures::future::BoxFuture;
 use paxpay_client::{Calls, Committee, Download, Fault, Outcomes, Page, Result, Stage};
 use paxpay_protocol::{Cursor, Era};
-use paxpay_rpc::CallError;
+use paxpay_rpc::{CallError, Depth};
 use paxpay_vault::Vault;
 use tokio::time::Instant;
 
@@ -116,20 +116,67 @@ fn patience(
     }
 }
 
-/// Reads until a quorum of logs has ended, and the others for at least `grace` more. Without a
-/// quorum it fails, but keeps what it has read.
+/// Whatever keeps the results of a scan. Its methods may block.
+pub(crate) trait LogReader: Send + 'static {
+    /// How much of each entry has to be downloaded.
+    fn depth(&self) -> Depth;
+    /// The era whose logs are read, and the position that has been reached in each log, by seat.
+    fn positions(&self) -> (Era, Vec<Cursor>);
+    /// Takes in a page, and moves past it. Returns false, and stays before it, if an entry says too little.
+    fn read(&mut self, validator: u16, page: Page) -> Result<bool>;
+    /// Ends a scan, however that has gone.
+    fn finish(&mut self) -> Result<()>;
+}
+
+impl<S: Sift> LogReader for Findings<S> {
+    fn depth(&self) -> Depth {
+        self.sieve.depth()
+    }
+
+    fn positions(&self) -> (Era, Vec<Cursor>) {
+        (self.era(), self.cursors().to_vec())
+    }
+
+    fn read(&mut self, validator: u16, mut page: Page) -> Result<bool> {
+        page.skip_to(self.cursors()[usize::from(validator)]);
+        let may_go_on = self.add(validator, page)?;
+        if self.unsaved() >= ENTRIES_PER_SAVE {
+            self.save()?;
+        }
+        Ok(may_go_on)
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.save()
+    }
+}
+
+/// Reads the logs from where the vault has stopped, and files there what `sieve` picks. It ends once a quorum of logs
+/// has, and the others have had at least `grace` more. Without a quorum it fails, but keeps what it has read.
 pub async fn follow_logs(
     committee: &Committee,
     vault: &Arc<Vault>,
     grace: Duration,
     sieve: impl Sift,
 ) -> Result<Scanned> {
-    let (settings, vault, owned) = (committee.settings(), vault.clone(), committee.clone());
-    let mut findings = settings
-        .offload(move || Findings::load(vault, owned.file(), sieve))
-        .await?;
-    let download = Download::new(committee, findings.sieve.depth())?;
-    let (era, saved) = (findings.era(), findings.cursors().to_vec());
+    let (vault, owned) = (vault.clone(), committee.clone());
+    let findings = committee
+        .settings()
+        .offload(move || Findings::load(vault, owned.file(), sieve));
+    read_logs(committee, grace, findings.await?).await
+}
+
+/// Like [`follow_logs`], for any reader.
+pub(crate) async fn read_logs(
+    committee: &Committee,
+    grace: Duration,
+    mut reader: impl LogReader,
+) -> Result<Scanned> {
+    let (settings, download) = (
+        committee.settings(),
+        Download::new(committee, reader.depth())?,
+    );
+    let (era, saved) = reader.positions();
     let first_page = |validator| read_page(committee, &download, validator, Start::Saved(&saved));
     let mut calls = Calls(era.seats().map(first_page).collect());
     let mut meter = Meter {
@@ -146,7 +193,7 @@ pub async fn follow_logs(
     {
         match outcome {
             Err(error) => drop(outcomes.insert(validator, Err(error))),
-            Ok(mut page) => {
+            Ok(page) => {
                 if page.has_more() {
                     calls.0.push(read_page(
                         committee,
@@ -163,15 +210,12 @@ pub async fn follow_logs(
                     outcomes.insert(validator, Ok(()));
                 }
                 meter.count(validator, &page);
-                page.skip_to(findings.cursors()[usize::from(validator)]);
-                let sift = move || {
-                    let may_go_on = findings.add(validator, page)?;
-                    if findings.unsaved() >= ENTRIES_PER_SAVE {
-                        findings.save()?;
-                    }
-                    Ok((findings, may_go_on))
+                let read = move || {
+                    reader
+                        .read(validator, page)
+                        .map(|may_go_on| (reader, may_go_on))
                 };
-                (findings, may_go_on) = settings.offload(sift).await?;
+                (reader, may_go_on) = settings.offload(read).await?;
             }
         }
         let limit = patience(committee, &outcomes, started.elapsed(), grace);
@@ -180,7 +224,7 @@ pub async fn follow_logs(
             .chain(limit.map(|limit| Instant::now() + limit))
             .min();
     }
-    settings.offload(move || findings.save()).await?;
+    settings.offload(move || reader.finish()).await?;
     if !may_go_on {
         return Ok(Scanned::NeedsWhole);
     }

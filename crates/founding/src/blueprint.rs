@@ -4,8 +4,9 @@ use paxpay_blindsig::PublicKey;
 use paxpay_circuits::{AuditWitness, RequestCircuit};
 use paxpay_client::{ErrorKind, Result, invalid};
 use paxpay_protocol::{
-    Bytes, CHECKPOINT_CIRCUIT, CheckedNetwork, Circuit, CircuitKeys, DEFAULT_LIST_DEPTH,
-    FirstRelation, HISTORY_CIRCUIT, Relation, Relations, Version, check_endpoint, check_parameters,
+    Bytes, CHECKPOINT_CIRCUIT, ChainAddress, CheckedNetwork, Circuit, CircuitKeys,
+    DEFAULT_LIST_DEPTH, FirstRelation, HISTORY_CIRCUIT, PoolTerms, Relation, Relations, Version,
+    check_endpoint, check_parameters,
 };
 use paxpay_snark::{Matrices, ProvingKey};
 
@@ -32,6 +33,8 @@ pub struct Blueprint {
     pub list_depth: u8,
     /// The relation that keys are made for. The default is the newest.
     pub relation: u32,
+    /// The terms of a pool on a chain, which then takes the issuer's place. [`pool_terms`] makes them.
+    pub pool: Option<PoolTerms>,
 }
 
 impl Default for Blueprint {
@@ -46,7 +49,27 @@ impl Default for Blueprint {
             tls: false,
             list_depth: DEFAULT_LIST_DEPTH,
             relation: Version::NEWEST.number(),
+            pool: None,
         }
+    }
+}
+
+/// The terms of a new pool, with this release's contract. `largest` and `daily_cap` are in the asset's minor units.
+pub fn pool_terms(
+    chain_id: u64,
+    token: ChainAddress,
+    token_decimals: u8,
+    largest: u64,
+    daily_cap: u64,
+) -> PoolTerms {
+    let code_hash = paxpay_contract::code_hash();
+    PoolTerms {
+        chain_id,
+        token,
+        token_decimals,
+        largest,
+        daily_cap,
+        code_hash,
     }
 }
 
@@ -77,6 +100,9 @@ impl Blueprint {
     pub fn check(&self) -> Result<()> {
         check_parameters(self.validators, &self.asset, self.decimals, self.list_depth)?;
         self.version()?;
+        self.pool
+            .iter()
+            .try_for_each(|terms| terms.check(self.decimals))?;
         self.endpoints
             .iter()
             .try_for_each(|endpoint| check_endpoint(endpoint))?;

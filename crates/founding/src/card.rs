@@ -8,9 +8,12 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_client::{
     ErrorKind, Result, create_private_folder, quoted, read_armored, require, write_public,
 };
+use paxpay_contract::ChainKey;
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::encryption::{NoteKey, check_note_key};
-use paxpay_protocol::{Bytes, Id, Secret, Signer, check_endpoint, is_loopback, parse_versioned};
+use paxpay_protocol::{
+    Bytes, ChainAddress, Id, Secret, Signer, check_endpoint, digest, is_loopback, parse_up_to,
+};
 use paxpay_rpc::TlsKey;
 use serde::{Deserialize, Serialize};
 use zeroize::{Zeroize, ZeroizeOnDrop};
@@ -25,6 +28,8 @@ const KEY_FILE: &str = "founder.key";
 /// The id that a founder's key file is bound to, since the key is made before the network exists.
 const NO_NETWORK: Id = Bytes([0; 32]);
 const MAX_NAME_BYTES: usize = 32;
+/// The format of a card, a roster or a plan for a pooled network.
+pub(crate) const FORMAT_WITH_CHAIN_KEYS: u32 = 2;
 
 /// What a party will be in the network.
 #[derive(
@@ -64,6 +69,11 @@ pub struct Card {
     pub(crate) tls_pin: Option<Bytes<32>>,
     pub(crate) signing_key: Bytes<32>,
     pub(crate) note_key: Bytes<32>,
+    /// The chain key of a validator for a pooled network. It follows from the party's secrets, and so is not stored
+    /// with them. [`Card::hash_with_chain_keys`] binds a roster or a plan to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[borsh(skip)]
+    pub(crate) chain_key: Option<ChainAddress>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -94,6 +104,20 @@ impl Armored for FounderKey {
 impl FounderKey {
     pub(crate) fn read(home: &Path) -> Result<Self> {
         read_armored(&home.join(KEY_FILE), &NO_NETWORK)
+    }
+
+    fn chain_key(&self) -> Result<ChainAddress> {
+        Ok(ChainKey::of_member(&self.authority)?.address())
+    }
+
+    /// Whether `card` is this party's, with its chain key or with none.
+    pub(crate) fn has_card(&self, card: &Card) -> bool {
+        let chain_key = card.chain_key.and_then(|_| self.chain_key().ok());
+        *card
+            == Card {
+                chain_key,
+                ..self.card.clone()
+            }
     }
 
     /// The holder of this key, as the party at `place` on the board.
@@ -127,6 +151,7 @@ impl FounderKey {
                 &authority
             })
             .public(),
+            chain_key: None,
         };
         card.check()?;
         Ok(Self {
@@ -170,17 +195,72 @@ impl Card {
                 quoted(&party.name)
             )));
         }
-        let path = home.join(format!("{name}.card"));
-        write_public(
-            &path,
-            toml::to_string_pretty(&CardFile { format: 1, party }).map_err(setup_failed)?,
-        )?;
-        Ok(path)
+        party.write(home)
+    }
+
+    /// Adds the chain key to the card of the validator whose private folder is `home`, as a pooled network needs.
+    /// Returns the path of the card.
+    pub fn add_chain_key(home: &Path) -> Result<PathBuf> {
+        let key = FounderKey::read(home)?;
+        let card = Self {
+            chain_key: Some(key.chain_key()?),
+            ..key.card.clone()
+        };
+        card.check().and_then(|()| card.write(home))
+    }
+
+    fn write(self, home: &Path) -> Result<PathBuf> {
+        let path = home.join(format!("{}.card", self.name));
+        let file = CardFile {
+            format: Self::format_for(std::slice::from_ref(&self)),
+            party: self,
+        };
+        write_public(&path, toml::to_string_pretty(&file).map_err(setup_failed)?).map(|()| path)
+    }
+
+    /// The format of a file that holds these cards.
+    pub(crate) fn format_for(cards: &[Self]) -> u32 {
+        if cards.iter().any(|card| card.chain_key.is_some()) {
+            FORMAT_WITH_CHAIN_KEYS
+        } else {
+            1
+        }
+    }
+
+    /// The hash of a file that holds these cards, which also covers any chain keys of theirs.
+    pub(crate) fn hash_with_chain_keys(
+        purpose: &str,
+        file: &impl BorshSerialize,
+        cards: &[Self],
+    ) -> Id {
+        let keys: Vec<_> = cards.iter().filter_map(|card| card.chain_key).collect();
+        if keys.is_empty() {
+            digest(purpose, file)
+        } else {
+            digest(purpose, &(file, keys))
+        }
+    }
+
+    /// Checks that each validator has a chain key of its own if the network is pooled, and none otherwise.
+    pub(crate) fn check_chain_keys(cards: &[Self], is_pooled: bool) -> Result<()> {
+        let mut keys = BTreeSet::from([ChainAddress::ZERO]);
+        for card in cards.iter().filter(|card| card.role == Role::Validator) {
+            let (name, advice) = (&card.name, if is_pooled { "with" } else { "without" });
+            require(
+                card.chain_key.is_some() == is_pooled,
+                format!("{name} must make its card again, {advice} --pooled"),
+            )?;
+            require(
+                card.chain_key.is_none_or(|key| keys.insert(key)),
+                format!("{name} has another party's chain key, or zero"),
+            )?;
+        }
+        Ok(())
     }
 
     /// Reads and checks a card's text.
     pub fn from_text(text: &str) -> Result<Self> {
-        let CardFile { party, .. } = parse_versioned(text, "card")?;
+        let CardFile { party, .. } = parse_up_to(FORMAT_WITH_CHAIN_KEYS, text, "card")?;
         party.check().map(|()| party)
     }
 
@@ -225,6 +305,10 @@ impl Card {
             require(
                 self.endpoint.is_some() == (self.role == Role::Validator),
                 "a validator needs an endpoint, and no other party has one",
+            )?;
+            require(
+                self.chain_key.is_none() || self.role == Role::Validator,
+                "only a validator has a chain key",
             )?;
             if let Some(endpoint) = &self.endpoint {
                 check_endpoint(endpoint)?;

@@ -9,6 +9,7 @@ use paxpay_blindsig::{PublicKey, SecretKey};
 use paxpay_client::{
     ErrorKind, Result, Settings, Stage, create_private_folder, write_private, write_public,
 };
+use paxpay_contract::ChainKey;
 use paxpay_protocol::{
     Bytes, CheckedNetwork, CircuitKeys, Config, Genesis, IssuerKey, Member, NetworkFile, Origin,
     RegulatorKey, Secret, ValidatorKey, is_loopback, quorum_of,
@@ -29,8 +30,8 @@ pub struct Founded {
     pub validators: Vec<ValidatorKey>,
     /// For each validator, the PEM text of its TLS key, if it has one.
     pub tls_keys: Vec<Option<Zeroizing<String>>>,
-    /// The issuer's key.
-    pub issuer: IssuerKey,
+    /// The issuer's key, unless the network has a pool.
+    pub issuer: Option<IssuerKey>,
     /// On a regulated network, the regulator's key.
     pub regulator: Option<RegulatorKey>,
 }
@@ -88,12 +89,21 @@ impl Blueprint {
             .iter()
             .map(|share| ValidatorKey::new(share, Secret::random(rng)))
             .collect();
-        let member = |(key, share): (&ValidatorKey, &SecretKey)| Member {
-            receipt_key: key.signer().public(),
-            share_key: Bytes(share.public_key().to_bytes()),
+        let member = |(key, share): (&ValidatorKey, &SecretKey)| {
+            Ok(Member {
+                receipt_key: key.signer().public(),
+                share_key: Bytes(share.public_key().to_bytes()),
+                chain_key: self
+                    .pool
+                    .map(|_| ChainKey::of_member(key.receipts_secret()))
+                    .transpose()?
+                    .map(|key| key.address()),
+            })
         };
         let (issuer, regulator) = (
-            IssuerKey(Secret::random(rng).into()),
+            self.pool
+                .is_none()
+                .then(|| IssuerKey(Secret::random(rng).into())),
             self.regulated
                 .then(|| RegulatorKey(Secret::random(rng).into())),
         );
@@ -104,8 +114,13 @@ impl Blueprint {
             committee_key: Bytes(committee.public_key().to_bytes()),
             regulator_key: regulator.as_ref().map(|key| key.signer().public()),
             origin: Origin::Dealer,
-            issuer: issuer.public(),
-            validators: validators.iter().zip(&shares).map(member).collect(),
+            issuer: issuer.as_ref().map(IssuerKey::public),
+            pool: self.pool,
+            validators: validators
+                .iter()
+                .zip(&shares)
+                .map(member)
+                .collect::<Result<_>>()?,
         };
         let on_loopback = (self.base_port..=u16::MAX).map(|port| format!("127.0.0.1:{port}"));
         let endpoints: Vec<_> = self
@@ -179,13 +194,15 @@ impl Founded {
             let home = folder.join(format!("validator-{number}"));
             write_validator_folder(
                 &home,
-                id,
+                &self.network,
                 key,
                 endpoint,
                 self.tls_keys[number - 1].as_deref(),
             )?;
         }
-        write_key(&folder.join("issuer.key"), &self.issuer, id)?;
+        self.issuer
+            .iter()
+            .try_for_each(|key| write_key(&folder.join("issuer.key"), key, id))?;
         self.regulator
             .iter()
             .try_for_each(|key| write_key(&folder.join("regulator.key"), key, id))?;

@@ -23,7 +23,7 @@ impl Founder {
             .roster
             .parties()
             .iter()
-            .position(|card| *card == key.card);
+            .position(|card| key.has_card(card));
         let place = place.ok_or_else(|| {
             invalid(format!(
                 "the roster lacks the card of {}, or has changed it",

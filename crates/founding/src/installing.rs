@@ -48,7 +48,7 @@ pub(crate) fn install_validator(
     let folder = home.join(format!("validator-{}", seat + 1));
     if !folder.exists() {
         let draft = folder.with_extension("part");
-        write_validator_folder(&draft, network.id(), key, endpoint, tls_key)?;
+        write_validator_folder(&draft, network, key, endpoint, tls_key)?;
         let revealed = std::fs::rename(&draft, &folder).and_then(|()| sync_folder(home));
         revealed.map_err(file_error(&folder))?;
     } else if network.seat_of(&read_armored(&folder.join("validator.key"), network.id())?)?

@@ -26,7 +26,7 @@ mod tests;
 mod validator_folder;
 
 pub use assembly::Assembly;
-pub use blueprint::Blueprint;
+pub use blueprint::{Blueprint, pool_terms};
 pub use card::{Card, Role};
 pub use ceremony::{CeremonyReport, Contribution, Phase};
 pub use change::{ChangeProgress, ChangeStep, CommitteeChange, Operator, Participant, Waiting};

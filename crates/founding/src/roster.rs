@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use crate::card::FORMAT_WITH_CHAIN_KEYS;
 use borsh::BorshSerialize;
 use paxpay_client::{ErrorKind, Result, read_text, require, write_public};
-use paxpay_protocol::{Bytes, Id, check_parameters, digest, parse_versioned};
+use paxpay_protocol::{Bytes, Id, PoolTerms, check_parameters, parse_up_to, write_if_pooled};
 use serde::{Deserialize, Serialize};
 
 use crate::blueprint::setup_failed;
@@ -23,6 +24,9 @@ struct RosterFile {
     decimals: u8,
     list_depth: u8,
     parties: Vec<Card>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[borsh(serialize_with = "write_if_pooled")]
+    pool: Option<PoolTerms>,
 }
 
 /// The founders of a network, and its terms. It is regulated exactly if one of them is a regulator.
@@ -34,14 +38,9 @@ pub struct Roster {
 
 impl Roster {
     /// Drafts a roster in the `exchange` folder, unless that holds one with these very contents.
-    /// The validators are numbered in the order of their cards.
-    pub fn draft(
-        exchange: &Path,
-        mut parties: Vec<Card>,
-        asset: &str,
-        decimals: u8,
-        list_depth: u8,
-    ) -> Result<Self> {
+    /// The validators are numbered in the order of their cards. Of the `terms`, only the asset, its decimals, the
+    /// depth of the list and any pool count.
+    pub fn draft(exchange: &Path, mut parties: Vec<Card>, terms: &Blueprint) -> Result<Self> {
         parties.sort_by_key(|card| card.role);
         let earlier = exchange
             .join(FILE)
@@ -52,11 +51,12 @@ impl Roster {
             .as_ref()
             .map_or(Bytes(rand::random()), |earlier| earlier.file.nonce);
         let roster = Self::checked(RosterFile {
-            format: 1,
+            format: Card::format_for(&parties),
             nonce,
-            asset: asset.into(),
-            decimals,
-            list_depth,
+            asset: terms.asset.clone(),
+            decimals: terms.decimals,
+            list_depth: terms.list_depth,
+            pool: terms.pool,
             parties,
         })?;
         if earlier.is_some_and(|earlier| earlier != roster) {
@@ -70,7 +70,7 @@ impl Roster {
 
     /// Reads and checks a roster's text.
     pub fn from_text(text: &str) -> Result<Self> {
-        Self::checked(parse_versioned(text, "roster")?)
+        Self::checked(parse_up_to(FORMAT_WITH_CHAIN_KEYS, text, "roster")?)
     }
 
     fn checked(file: RosterFile) -> Result<Self> {
@@ -82,16 +82,20 @@ impl Roster {
             file.list_depth,
         )?;
         require(
-            count(Role::Issuer) == 1 && count(Role::Regulator) <= 1,
-            "a roster needs one issuer, and at most one regulator",
+            count(Role::Issuer) == usize::from(file.pool.is_none()) && count(Role::Regulator) <= 1,
+            "a roster needs one issuer or else a pool, and at most one regulator",
         )?;
+        file.pool
+            .iter()
+            .try_for_each(|terms| terms.check(file.decimals))?;
+        Card::check_chain_keys(&file.parties, file.pool.is_some())?;
         require(
             file.parties.is_sorted_by_key(|card| card.role),
             "a roster lists validators, issuer and regulator in that order",
         )?;
         Card::check_all(&file.parties)?;
         Ok(Self {
-            id: digest("roster", &file),
+            id: Card::hash_with_chain_keys("roster", &file, &file.parties),
             file,
         })
     }
@@ -119,7 +123,7 @@ impl Roster {
         fingerprint_of(&self.id)
     }
 
-    /// The validators in their order, the issuer, and any regulator.
+    /// The validators in their order, and any issuer and regulator.
     pub fn parties(&self) -> &[Card] {
         &self.file.parties
     }
@@ -130,12 +134,14 @@ impl Roster {
             .partition_point(|card| card.role == Role::Validator)]
     }
 
-    pub(crate) fn issuer(&self) -> &Card {
-        &self.parties()[self.validators().len()]
+    pub(crate) fn issuer(&self) -> Option<&Card> {
+        self.parties().iter().find(|card| card.role == Role::Issuer)
     }
 
     pub(crate) fn regulator(&self) -> Option<&Card> {
-        self.parties().get(self.validators().len() + 1)
+        self.parties()
+            .iter()
+            .find(|card| card.role == Role::Regulator)
     }
 
     /// The network's terms, as the roster sets them.
@@ -151,6 +157,7 @@ impl Roster {
                 .filter_map(|card| card.endpoint.clone())
                 .collect(),
             list_depth: self.file.list_depth,
+            pool: self.file.pool,
             ..Blueprint::default()
         }
     }

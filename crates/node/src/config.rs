@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use paxpay_chain::{HttpNode, Node};
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{CheckedNetwork, NetworkFile, ValidatorKey};
 use paxpay_rpc::TlsKey;
@@ -39,6 +40,9 @@ pub(crate) struct Config {
     postgres_ca: Option<PathBuf>,
     archive: Option<String>,
     keep_entries: Option<u64>,
+    chain: Option<String>,
+    #[serde(default)]
+    chain_on_trusted_network: bool,
     pub(crate) proving_keys: Option<PathBuf>,
     pub(crate) listen: SocketAddr,
     pub(crate) advertise: Option<String>,
@@ -204,6 +208,26 @@ impl Config {
     pub(crate) fn archive(&self) -> Result<Option<Arc<dyn Archive>>> {
         let open = |place: &String| archive::open(place, &self.folder);
         self.archive.as_ref().map(open).transpose()
+    }
+
+    /// The validator's own chain node, which it has exactly if its network is pooled.
+    pub(crate) fn chain_node(&self, network: &CheckedNetwork) -> Result<Option<Arc<dyn Node>>> {
+        let node = match (&self.chain, network.genesis().pool) {
+            (None, None) => return Ok(None),
+            (None, Some(_)) => {
+                return Err(
+                    "this network has a pool, so set `chain` to the URL of your own chain node"
+                        .into(),
+                );
+            }
+            (Some(_), None) => return Err("`chain` is set, but this network has no pool".into()),
+            (Some(url), Some(_)) => HttpNode::new(url)?,
+        };
+        if !node.is_authentic() && !self.chain_on_trusted_network {
+            return Err("`chain` must begin with https://, or anyone on the way could make up deposits. If you \
+                trust that network, set `chain_on_trusted_network`".into());
+        }
+        Ok(Some(Arc::new(node)))
     }
 
     pub(crate) fn kept_entries(&self) -> u64 {

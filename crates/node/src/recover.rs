@@ -17,6 +17,7 @@ pub(crate) fn run(config: &Config) -> Result<String> {
         .seat_of(&key)?
         .and_then(|seat| network.era_of(seat))
         .ok_or(OpenError::NotAMember)?;
+    let chain_node = config.chain_node(&network)?;
     let (store, damaged) = config.store().open_to_recover(era.size() > 1)?;
     archive::expect_named(&*store, config.archive()?.as_ref())?;
     if let Some(folder) = damaged {
@@ -35,7 +36,13 @@ pub(crate) fn run(config: &Config) -> Result<String> {
     let validator = recovery.validator();
     let read = async {
         Ok::<_, paxpay_protocol::Error>(
-            paxpay_server::recover(&recovery, &peers_of(validator)?, Scheduler::THREADS).await,
+            paxpay_server::recover(
+                &recovery,
+                &peers_of(validator)?,
+                chain_node,
+                Scheduler::THREADS,
+            )
+            .await,
         )
     };
     let outcomes = tokio::runtime::Runtime::new()?.block_on(read)?;

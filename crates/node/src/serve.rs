@@ -103,6 +103,7 @@ fn runtime_for(server: Arc<Server>, workers: usize) -> std::io::Result<Runtime> 
 
 pub(crate) fn run(config: Config) -> Result<()> {
     let (network, key) = config.network_and_key()?;
+    let chain_node = config.chain_node(&network)?;
     let successor = config.successor_file();
     expect_creatable(&successor).map_err(|cause| {
         format!(
@@ -143,6 +144,9 @@ pub(crate) fn run(config: Config) -> Result<()> {
         config.workers(),
         config.proving_keys.clone(),
     )?;
+    chain_node
+        .into_iter()
+        .for_each(|node| server.read_chain(node));
     let runtime = runtime_for(server.clone(), config.workers())?;
     let served = runtime.block_on(serve(server, validator, tls, &config, max_connections));
     runtime.shutdown_timeout(CLOSING_PATIENCE);

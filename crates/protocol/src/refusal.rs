@@ -43,6 +43,9 @@ pub enum Refusal {
     /// The validator's committee has handed over. Its network file names the next one.
     #[error("this validator has handed over to a later committee")]
     Sealed,
+    /// The validator's chain node does not show, as final, what the call rests on. It may do so later.
+    #[error("this validator's chain node does not show that as final yet")]
+    NotOnChain,
 }
 
 impl From<Error> for Refusal {

@@ -72,6 +72,7 @@ fn code_of(refusal: &Refusal) -> Code {
         | Refusal::PolicyReplaced { .. }
         | Refusal::Behind { .. }
         | Refusal::Sealed
+        | Refusal::NotOnChain
         | Refusal::Superseded(_) => Code::FailedPrecondition,
         _ => Code::InvalidArgument,
     }
@@ -88,6 +89,7 @@ fn status_of_refusal(refusal: &Refusal) -> Status {
         Refusal::Behind { epoch } => ("BEHIND", Some(("epoch", epoch.to_string()))),
         Refusal::Superseded(_) => ("SUPERSEDED", None),
         Refusal::Sealed => ("SEALED", None),
+        Refusal::NotOnChain => ("NOT_ON_CHAIN", None),
         _ => ("MALFORMED", None),
     };
     let metadata = HashMap::from_iter(fact.map(|(name, value)| (name.to_owned(), value)));
@@ -125,6 +127,7 @@ fn refusal_of(info: &ErrorInfo, message: String) -> Result<Refusal, CallError> {
         },
         "SUPERSEDED" => Refusal::Superseded(message),
         "SEALED" => Refusal::Sealed,
+        "NOT_ON_CHAIN" => Refusal::NotOnChain,
         // An unknown reason, as from a newer validator, is still a definite refusal, and its
         // message says why.
         _ => Refusal::Malformed(message),
@@ -164,6 +167,7 @@ mod tests {
             ),
             (Refusal::Behind { epoch: 3 }, Code::FailedPrecondition),
             (Refusal::Sealed, Code::FailedPrecondition),
+            (Refusal::NotOnChain, Code::FailedPrecondition),
             (
                 Refusal::Superseded("retired".into()),
                 Code::FailedPrecondition,

@@ -3,8 +3,8 @@
 use async_trait::async_trait;
 use futures::StreamExt;
 use paxpay_protocol::{
-    Answer, Bytes, Certificate, CheckedNetwork, Closing, Cursor, Error, HandoverReport, Head,
-    Heads, Id, LogPage, Policy, PolicyDifference, Search, StampedEntry, Submission,
+    Answer, Bytes, Certificate, CheckedNetwork, Closing, Consents, Cursor, Error, HandoverReport,
+    Head, Heads, Id, LogPage, Policy, PolicyDifference, Search, StampedEntry, Submission,
 };
 use tonic::transport::Channel;
 use tonic::{Code, Response, Status};
@@ -168,6 +168,15 @@ impl Link for GrpcClient {
         let request = v2::GetCertificatesRequest { network, ids };
         let reply = if_kept(self.reading().get_certificates(request).await)?;
         reply.map_or(Ok(Vec::new()), checked)
+    }
+
+    async fn consents(&self, ids: Vec<Id>) -> Result<Consents, CallError> {
+        let (network, ids) = (self.network.clone(), vectors(&ids));
+        checked(
+            self.reading()
+                .get_consents(v2::GetConsentsRequest { network, ids })
+                .await?,
+        )
     }
 
     async fn exchange_heads(

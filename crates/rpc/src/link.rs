@@ -5,8 +5,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::stream::BoxStream;
 use paxpay_protocol::{
-    Answer, Bytes, Certificate, CheckedNetwork, Closing, Cursor, HandoverReport, Head, Heads, Id,
-    LogPage, Policy, PolicyDifference, PolicyHeader, Search, StampedEntry, Submission,
+    Answer, Bytes, Certificate, CheckedNetwork, Closing, Consents, Cursor, HandoverReport, Head,
+    Heads, Id, LogPage, Policy, PolicyDifference, PolicyHeader, Search, StampedEntry, Submission,
 };
 
 use crate::call_error::CallError;
@@ -44,6 +44,8 @@ pub struct SelfReport {
     /// Whether the validator has just started, and signs nothing until more peers have confirmed
     /// that its store was not rolled back.
     pub awaits_peers: bool,
+    /// The era that the pool is in, as final, while the validator's chain node can be read.
+    pub pool_era: Option<u32>,
 }
 
 impl SelfReport {
@@ -61,6 +63,7 @@ impl SelfReport {
             trouble: None,
             unsigned_requests: 0,
             awaits_peers: false,
+            pool_era: None,
         }
     }
 }
@@ -109,6 +112,11 @@ pub trait Link: Send + Sync {
     /// The certificates that the validator keeps of these requests. There may be at most
     /// [`LogPage::MAX_ENTRIES`] ids.
     async fn certificates(&self, ids: Vec<Id>) -> Result<Vec<(Id, Certificate)>, CallError>;
+    /// The validator's consents to the pool's calls for these withdrawals and refunds, of which there may be at most
+    /// [`LogPage::MAX_ENTRIES`]. Without a pool there are none, which is the default.
+    async fn consents(&self, _ids: Vec<Id>) -> Result<Consents, CallError> {
+        Ok(Consents::default())
+    }
     /// Exchanges heads, by which validators detect a rolled-back store. `caller` is the seat of the
     /// calling peer, and `head` the latest that it holds of this validator. The reply is `None`
     /// from a validator that keeps no heads.

@@ -74,7 +74,9 @@ impl Content {
         let claimed = body.action.claimed();
         let (marks, attestation) = match body.action {
             Action::Register(attestation) => (Vec::new(), Some(Box::new(attestation))),
-            Action::Mint(_) | Action::Claim(_) => (Vec::new(), None),
+            Action::Mint(_) | Action::Claim(_) | Action::Deposit(_) | Action::Refund(_) => {
+                (Vec::new(), None)
+            }
             Action::Transfer(transfer) => {
                 (transfer.serials.into_iter().map(mark_of).collect(), None)
             }

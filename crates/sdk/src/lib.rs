@@ -42,18 +42,21 @@
 //!
 //! # Features
 //!
-//! All three features are on by default. A program that needs only wallets and the [`Auditor`] can
+//! All four features are on by default. A program that needs only wallets and the [`Auditor`] can
 //! turn them off with `default-features = false`.
 //!
 //! | feature | adds |
 //! | --- | --- |
 //! | `authorities` | [`Issuer`], [`Regulator`], [`Arbiter`], and [`Proposal`] to change a network |
 //! | `sheets` | [`Sheet`], which reads payouts and lists from CSV, workbooks and JSON |
+//! | `pool` | [`Wallet::deposit`], [`Wallet::withdraw`] and the module [`pool`], for a network with a pool on a chain |
 //! | `founding` | the module [`founding`], which makes a network's keys and its network file |
 
 mod audit;
 pub mod extension;
 pub mod pasted;
+#[cfg(feature = "pool")]
+pub mod pool;
 mod wallet;
 
 pub use audit::{AuditReport, Auditor, DisclosedEntry, VerifiedPayment};
@@ -69,7 +72,7 @@ pub use paxpay_client::{
 #[doc(inline)]
 pub use paxpay_common::{
     Contract, Date, Days, Direction, Month, Payment, PaymentRequest, Payout, PayoutRow,
-    RedemptionState, Redemptions, Run, RunningTotal, Sent, Status,
+    RedemptionState, Redemptions, Run, RunningTotal, Sent, Status, Supply,
 };
 #[cfg(feature = "founding")]
 #[doc(inline)]

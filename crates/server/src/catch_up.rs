@@ -124,10 +124,10 @@ impl Server {
     }
 
     /// Submits requests to this validator as a wallet would, and returns how many it signed. It is
-    /// no error if a lock, a policy or a retired key keeps it from signing one.
+    /// no error if a lock, a policy, a retired key or its chain node keeps it from signing one.
     async fn sign_all(&self, requests: Vec<Request>) -> Result<usize, CallError> {
         let submit = |request| {
-            self.submit(Submission {
+            self.enqueue(Submission {
                 request,
                 certificate: None,
             })
@@ -140,12 +140,31 @@ impl Server {
                     Refusal::Locked { .. }
                     | Refusal::PolicyReplaced { .. }
                     | Refusal::Behind { .. }
-                    | Refusal::Superseded(_),
+                    | Refusal::Superseded(_)
+                    | Refusal::NotOnChain,
                 )) => {}
                 Err(error) => return Err(error),
             }
         }
         Ok(signed)
+    }
+
+    /// Tries again the deposits and refunds among these requests that `peer` has signed, whose node may have been
+    /// ahead. What a faulty peer makes up thus slows only the reading of its own log.
+    async fn sign_what_the_chain_backs(&self, ids: Vec<Id>, peer: u16) -> Result<(), CallError> {
+        let Some(pool) = self.validator.pool() else {
+            return Ok(());
+        };
+        let mut requests = self
+            .own_work(move |validator| validator.awaiting_chain(&ids, peer))
+            .await?;
+        let id_of = |request: &Request| request.body.id(self.network().id());
+        let actions = requests
+            .iter()
+            .map(|request| (id_of(request), &request.body.action));
+        self.chain.ask(&self.validator, actions.collect()).await;
+        requests.retain(|request| pool.backs(&id_of(request)));
+        self.sign_all(requests).await.map(drop)
     }
 }
 
@@ -339,6 +358,15 @@ impl Following<'_> {
         let entries: Arc<[_]> = entries.into_iter().map(with_id).collect();
         // The peer is asked before `turn` is locked, so that a peer which hangs holds up no other.
         let certificates = self.certificates_for(&entries).await?;
+        if server.validator.pool().is_some() {
+            let unknown = self
+                .select(&entries, |known| known == Acquaintance::Unknown)
+                .await?;
+            let actions = unknown
+                .iter()
+                .map(|(id, entry)| (*id, &entry.submission.request.body.action));
+            server.chain.ask(&server.validator, actions.collect()).await;
+        }
         let _turn = self.turn.lock().await;
         self.keep(certificates).await?;
 
@@ -373,6 +401,9 @@ impl Following<'_> {
             .chunks(LogPage::MAX_ENTRIES)
         {
             let certificates = in_time(fetch_certificates(self.api, ids)).await?;
+            server
+                .sign_what_the_chain_backs(ids.to_vec(), self.peer)
+                .await?;
             let (_turn, ids) = (self.turn.lock().await, ids.to_vec());
             self.keep(certificates).await?;
             let due = server

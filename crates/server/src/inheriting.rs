@@ -6,7 +6,7 @@
 use std::sync::atomic::Ordering;
 
 use futures::future::join_all;
-use paxpay_protocol::{Era, LogPage, Phase};
+use paxpay_protocol::{Era, LogPage, Phase, Refusal};
 use paxpay_rpc::{CallError, Link, Listing, fetch_certificates, fetch_policy};
 use paxpay_validator::{OldPage, Validator};
 use tokio::sync::{Notify, mpsc, oneshot};
@@ -94,6 +94,8 @@ impl Inheriting<'_> {
 
         let (is_empty, mut has_news) = (page.entries.is_empty(), false);
         if !is_empty || page.incarnation != cursor.incarnation {
+            let actions = page.entries.iter().map(|entry| entry.request.action());
+            server.chain.ask(&server.validator, actions.collect()).await;
             let (sender, outcome) = oneshot::channel();
             deliveries.send((page, sender)).map_err(stopped)?;
             has_news = outcome.await.map_err(stopped)??;
@@ -149,7 +151,8 @@ impl Inheriting<'_> {
                 Ok(Progress::Learned) => continue,
                 Ok(Progress::NothingNew) => self.timing.poll / 10,
                 Ok(Progress::AtEnd) => self.timing.poll,
-                Err(error) if error.is_transient() => {
+                // A former member whose node is further on the chain has not lied.
+                Err(error) if error.is_transient() || error == Refusal::NotOnChain.into() => {
                     tracing::debug!(validator, %error, "cannot read a former validator's log");
                     self.timing.poll
                 }

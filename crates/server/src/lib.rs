@@ -27,6 +27,7 @@
 
 mod budget;
 mod catch_up;
+mod chain_watch;
 mod followers;
 mod inheriting;
 mod lanes;

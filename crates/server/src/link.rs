@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use paxpay_protocol::{
-    Answer, Bytes, Certificate, Closing, Completeness, Cursor, HandoverReport, Head, Heads, Id,
-    LogPage, Policy, PolicyDifference, Refusal, Search, StampedEntry, Submission,
+    Answer, Bytes, Certificate, Closing, Completeness, Consents, Cursor, HandoverReport, Head,
+    Heads, Id, LogPage, Policy, PolicyDifference, Refusal, Search, StampedEntry, Submission,
 };
 use paxpay_rpc::{
     Advice, CallError, Content, Depth, KEY_PIECE_BYTES, Link, Listing, Reservation, SelfReport,
 };
-use paxpay_validator::{Failure, StoreError, Validator};
+use paxpay_validator::{Failure, Pooled, StoreError, Validator};
 use tokio::sync::oneshot;
 
 use crate::followers::SplitPage;
@@ -83,8 +83,12 @@ fn pick(contents: &[Content], places: &[u8]) -> Option<Vec<Content>> {
 }
 
 /// The reasons why the validator is not healthy, other than a failing store.
-fn trouble_of(validator: &Validator, unsigned: u64) -> Result<Option<String>, StoreError> {
-    let mut troubles = Vec::new();
+fn trouble_of(
+    validator: &Validator,
+    unsigned: u64,
+    of_chain: Option<String>,
+) -> Result<Option<String>, StoreError> {
+    let mut troubles = Vec::from_iter(of_chain);
     if validator.awaits_peers() {
         troubles.push(Failure::AwaitingPeers.to_string());
     }
@@ -104,13 +108,17 @@ fn trouble_of(validator: &Validator, unsigned: u64) -> Result<Option<String>, St
     Ok((!troubles.is_empty()).then(|| troubles.join("; ")))
 }
 
-fn self_report(validator: &Validator) -> Result<SelfReport, StoreError> {
+fn self_report(
+    validator: &Validator,
+    chain_trouble: Option<String>,
+) -> Result<SelfReport, StoreError> {
     let unsigned_requests = validator.unsigned_requests()?;
     Ok(SelfReport {
         log_length: validator.log_end()?.position,
         followed: validator.followed()?,
         awaits_peers: validator.awaits_peers(),
-        trouble: trouble_of(validator, unsigned_requests)?,
+        trouble: trouble_of(validator, unsigned_requests, chain_trouble)?,
+        pool_era: validator.pool().and_then(Pooled::era),
         unsigned_requests,
         ..SelfReport::new(
             validator.network(),
@@ -125,15 +133,19 @@ impl Link for Server {
     async fn submit(&self, submission: Submission) -> Result<Answer, CallError> {
         self.expect_inherited()
             .inspect_err(|_| self.metrics.count_early())?;
-        let (caller, outcome) = oneshot::channel();
-        if self
-            .queue
-            .push(Source::current(), (submission, caller))
-            .is_err()
-        {
-            return self.overloaded();
+        let body = &submission.request.body;
+        if body.action.rests_on_chain() {
+            let Ok(_room) = self.awaiting_chain.take(Source::current(), 1) else {
+                return self.overloaded();
+            };
+            self.chain
+                .ask(
+                    &self.validator,
+                    vec![(body.id(self.network().id()), &body.action)],
+                )
+                .await;
         }
-        outcome.await.map_err(stopped)?
+        self.enqueue(submission).await
     }
 
     async fn read_log(&self, cursor: Cursor) -> Result<LogPage, CallError> {
@@ -151,7 +163,13 @@ impl Link for Server {
 
     async fn status(&self) -> Result<SelfReport, CallError> {
         self.expect_inherited()?;
-        let read = self.blocking(&self.lanes.lookups, self_report);
+        let chain_trouble = self
+            .validator
+            .pool()
+            .and_then(|_| self.chain.last_seen().err());
+        let read = self.blocking(&self.lanes.lookups, |validator| {
+            self_report(validator, chain_trouble)
+        });
         // A store that cannot write may still serve its log, so trouble alone is no error.
         let Some(trouble) = self.store_watch.trouble() else {
             return read.await;
@@ -331,9 +349,33 @@ impl Link for Server {
         };
         self.blocking(lane, find).await
     }
+
+    async fn consents(&self, ids: Vec<Id>) -> Result<Consents, CallError> {
+        self.expect_in_office()?;
+        let lane = if self.validator.has_archive() {
+            &self.lanes.archive
+        } else {
+            &self.lanes.scans
+        };
+        self.blocking(lane, move |validator| validator.consents(&ids))
+            .await
+    }
 }
 
 impl Server {
+    /// Hands a submission to the workers. Any word of the chain's that it needs must have been asked for.
+    pub(crate) async fn enqueue(&self, submission: Submission) -> Result<Answer, CallError> {
+        let (caller, outcome) = oneshot::channel();
+        if self
+            .queue
+            .push(Source::current(), (submission, caller))
+            .is_err()
+        {
+            return self.overloaded();
+        }
+        outcome.await.map_err(stopped)?
+    }
+
     pub(crate) async fn handover_report(&self) -> Result<HandoverReport, CallError> {
         let mut report = self
             .blocking(&self.lanes.lookups, Validator::handover_report)
@@ -359,6 +401,7 @@ impl Server {
             }
             validator.close_handover(&closing)
         };
+        self.chain.refresh(&self.validator).await;
         self.blocking(&self.lanes.uploads, close).await?;
         self.handover_report().await
     }

@@ -7,7 +7,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 
-const OUTCOMES: [&str; 9] = [
+const OUTCOMES: [&str; 10] = [
     "accepted",
     "overloaded",
     "locked",
@@ -15,6 +15,7 @@ const OUTCOMES: [&str; 9] = [
     "other_policy",
     "sealed",
     "waiting",
+    "not_on_chain",
     "malformed",
     "failed",
 ];
@@ -67,6 +68,7 @@ impl Metrics {
                 "other_policy"
             }
             Err(CallError::Refused(Refusal::Sealed)) => "sealed",
+            Err(CallError::Refused(Refusal::NotOnChain)) => "not_on_chain",
             Err(CallError::Refused(_)) => "malformed",
             Err(_) => "failed",
         };

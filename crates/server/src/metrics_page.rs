@@ -88,7 +88,28 @@ impl Server {
         );
         let is_up = self.store_watch.trouble().is_none();
         let store = self.validator.store_health();
+        let seen = self.chain.last_seen().ok();
         let gauges = [
+            (
+                "chain_up",
+                "Whether its chain node answers, and can be believed",
+                self.validator.pool().map(|_| seen.is_some().into()),
+            ),
+            (
+                "chain_finalized_timestamp_seconds",
+                "The time of the last finalized block",
+                seen.map(|(block, _)| block.time()),
+            ),
+            (
+                "pool_era",
+                "The era whose members the pool knows, as final",
+                seen.map(|(_, pool)| pool.era.into()),
+            ),
+            (
+                "pool_paused",
+                "1 while the pool is paused, as final",
+                seen.map(|(_, pool)| pool.is_paused.into()),
+            ),
             (
                 "queue_length",
                 "Requests that wait for a worker",

@@ -1,16 +1,19 @@
 //! Recovering a store from the peers' logs.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use paxpay_protocol::{Completeness, Cursor, Phase};
-use paxpay_rpc::{CallError, Link, Scheduler, fetch_policy};
+use paxpay_chain::Node;
+use paxpay_protocol::{Completeness, Cursor, Phase, Submission};
+use paxpay_rpc::{CallError, Link, Scheduler, fetch_certificates, fetch_policy};
 use paxpay_validator::{Failure, Recovery};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout_at};
 
+use crate::chain_watch::ChainWatch;
 use crate::lanes::{CALL_TIMEOUT, call_error, stopped};
 use crate::server::Peer;
 
@@ -22,6 +25,7 @@ struct Recovering<'a> {
     scheduler: Scheduler,
     /// Pages are taken in one at a time, so that a request in every peer's log is verified once.
     turn: Mutex<()>,
+    chain: ChainWatch,
 }
 
 impl Recovering<'_> {
@@ -59,15 +63,45 @@ impl Recovering<'_> {
         }
     }
 
+    /// Gets the chain's word for the batch's deposits and refunds or, failing that, the peer's certificates.
+    async fn back(&self, api: &dyn Link, batch: &mut [Submission]) -> Result<(), CallError> {
+        let validator = self.recovery.validator();
+        let Some(pool) = validator.pool() else {
+            return Ok(());
+        };
+        let mut unbacked = Vec::new();
+        for submission in batch {
+            let body = &submission.request.body;
+            if body.action.rests_on_chain() && submission.certificate.is_none() {
+                unbacked.push((body.id(validator.network().id()), submission));
+            }
+        }
+        let actions = unbacked
+            .iter()
+            .map(|(id, submission)| (*id, &submission.request.body.action));
+        self.chain.ask(validator, actions.collect()).await;
+        unbacked.retain(|(id, _)| !pool.backs(id));
+        let ids: Vec<_> = unbacked.iter().map(|(id, _)| *id).collect();
+        let mut certificates =
+            BTreeMap::from_iter(self.patiently(|| fetch_certificates(api, &ids)).await?);
+        certificates
+            .retain(|_, certificate| certificate.era(validator.network()) == Some(validator.era()));
+        for (id, submission) in unbacked {
+            submission.certificate = certificates.get(&id).cloned();
+        }
+        Ok(())
+    }
+
     async fn lock_all_in(&self, api: &dyn Link) -> Result<(), CallError> {
         let mut cursor = Cursor::default();
         loop {
             let page = self.patiently(|| api.read_log(cursor)).await?;
-            let batch: Vec<_> = page
+            let mut batch: Vec<_> = page
                 .entries
                 .into_iter()
                 .map(|entry| entry.submission)
                 .collect();
+            self.back(api, &mut batch).await?;
             let goes_on = page.more && !batch.is_empty();
             let _turn = self.turn.lock().await;
             self.apply(move |recovery| recovery.lock_logged(&batch, &mut rand::thread_rng()))
@@ -114,10 +148,11 @@ impl Recovering<'_> {
 }
 
 /// Locks every request in the peers' logs, and returns how reading each peer ended. The caller
-/// decides whether enough succeeded to call [`Recovery::finish`].
+/// decides whether enough succeeded to call [`Recovery::finish`]. A pooled network needs the validator's chain `node`.
 pub async fn recover(
     recovery: &Arc<Recovery>,
     peers: &[Peer],
+    node: Option<Arc<dyn Node>>,
     scheduler: Scheduler,
 ) -> Vec<(u16, Result<(), CallError>)> {
     let (tolerance, started) = (recovery.validator().era().tolerance(), Instant::now());
@@ -125,7 +160,10 @@ pub async fn recover(
         recovery,
         scheduler,
         turn: Mutex::new(()),
+        chain: ChainWatch::new(),
     };
+    node.into_iter()
+        .for_each(|node| recovering.chain.connect(recovery.validator(), node));
     let mut reading: FuturesUnordered<_> = peers
         .iter()
         .map(|(peer, api)| async move { (*peer, recovering.read_peer(&**api).await) })

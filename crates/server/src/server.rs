@@ -6,19 +6,23 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use paxpay_chain::Node;
 use paxpay_protocol::{CheckedNetwork, Cursor, Seal};
 use paxpay_rpc::{CallError, Link, Scheduler};
 use paxpay_validator::{Failure, StoreError, Validator};
 
+use crate::chain_watch::ChainWatch;
 use crate::followers::Followers;
 use crate::lanes::{Lane, Lanes, call_error};
 use crate::metrics::Metrics;
+use crate::pool::Pool;
 use crate::progress::{Progress, RollbackCheck};
 use crate::queue::{QUEUE_LENGTH, Queue, Queued, Worker};
 use crate::reservations::Reservations;
 use crate::store_watch::StoreWatch;
 
 const BUSY_PAUSE: Duration = Duration::from_millis(10);
+const MOST_AWAITING_CHAIN: usize = 256;
 
 /// Another validator: its seat, and the link by which to call it.
 pub type Peer = (u16, Arc<dyn Link>);
@@ -43,6 +47,9 @@ pub struct Server {
     pub(crate) has_inherited: AtomicBool,
     pub(crate) seal: OnceLock<Seal>,
     pub(crate) proving_keys: Option<PathBuf>,
+    pub(crate) chain: ChainWatch,
+    /// The room for submissions that wait for the chain node.
+    pub(crate) awaiting_chain: Pool,
 }
 
 impl Drop for Server {
@@ -73,6 +80,8 @@ impl Server {
             followers: Followers::default(),
             reservations: Arc::default(),
             proving_keys,
+            chain: ChainWatch::new(),
+            awaiting_chain: Pool::new(MOST_AWAITING_CHAIN),
             validator,
         }
     }
@@ -118,6 +127,11 @@ impl Server {
             }
         });
         Arc::new(server)
+    }
+
+    /// Names the validator's own chain node, on a pooled network. Without one it takes no deposits or refunds.
+    pub fn read_chain(&self, node: Arc<dyn Node>) {
+        self.chain.connect(&self.validator, node);
     }
 
     /// The latest network file that the validator holds.

@@ -133,6 +133,12 @@ impl Validator for Service {
         reply(server.certificates(ids).await)
     }
 
+    async fn get_consents(&self, request: Request<v2::GetConsentsRequest>) -> Reply<v2::Consents> {
+        let server = self.server_of(&request.get_ref().network)?;
+        let ids = request.into_inner().try_into().map_err(malformed)?;
+        reply(server.consents(ids).await)
+    }
+
     async fn exchange_heads(&self, request: Request<v2::ExchangeHeadsRequest>) -> Reply<v2::Heads> {
         let server = self.server_of(&request.get_ref().network)?;
         let (caller, head) = request.into_inner().try_into().map_err(malformed)?;

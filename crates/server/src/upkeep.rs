@@ -111,7 +111,7 @@ impl Server {
         }
     }
 
-    /// Looks after the log until the future is dropped. Without this a validator never archives,
+    /// Looks after the log, and at any chain, until the future is dropped. Without this a validator never archives,
     /// and never gives the next committee its seal.
     pub async fn keep_log(
         &self,
@@ -122,7 +122,8 @@ impl Server {
             self.hash_and_seal(keep_successor, timing.poll),
             self.archive(timing.poll),
             self.scrub(timing.poll),
-            self.watch_holes(timing.poll)
+            self.watch_holes(timing.poll),
+            self.chain.keep_looking(&self.validator)
         );
         std::future::pending().await
     }

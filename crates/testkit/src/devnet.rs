@@ -8,7 +8,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use paxpay_protocol::CheckedNetwork as NetworkFile;
 use paxpay_rpc::Link;
-use paxpay_sdk::founding::{Blueprint, Founded};
+use paxpay_sdk::founding::{Blueprint, Founded, pool_terms};
+use paxpay_sdk::pool::{ChainAddress, Pool};
 use paxpay_sdk::{
     Admission, Amount, ErrorKind, Issuer, Network, Regulator, Result, Settings, Status, Transport,
     Wallet,
@@ -19,7 +20,7 @@ use tokio::task::JoinSet;
 
 use crate::duties::Diligence;
 use crate::succession::next_committee;
-use crate::{Member, Simulator, dev_keys};
+use crate::{Member, ModelChain, Simulator, dev_keys};
 
 /// The validators of every era, which also serve as the transport that reaches them.
 struct Members {
@@ -59,6 +60,20 @@ impl DevnetBuilder {
     pub fn blueprint(mut self, change: impl FnOnce(&mut Blueprint)) -> Self {
         change(&mut self.blueprint);
         self
+    }
+
+    /// Backs the money by a pool on a [`ModelChain`], in place of an issuer.
+    #[must_use]
+    pub fn pooled(self) -> Self {
+        self.blueprint(|blueprint| {
+            blueprint.pool = Some(pool_terms(
+                31337,
+                ChainAddress([0x70; 20]),
+                18,
+                1 << 40,
+                1 << 50,
+            ))
+        })
     }
 
     /// Changes the settings of the network's wallets, issuer and regulator.
@@ -131,7 +146,12 @@ impl DevnetBuilder {
             .key_folder(dev_keys::folder())
             .transport(members.clone());
         let network = Network::from_text(founded.network.text(), settings.clone()).await?;
-        let issuer = Issuer::open(&network, folder.path().join("issuer.key")).await?;
+        let backing = match founded.issuer {
+            Some(_) => {
+                Backing::Issuer(Issuer::open(&network, folder.path().join("issuer.key")).await?)
+            }
+            None => Backing::Pool(ModelChain::of(network.file())?),
+        };
         let regulator = match network.is_regulated() {
             true => Some(Regulator::open(&network, folder.path().join("regulator.key")).await?),
             false => None,
@@ -142,16 +162,25 @@ impl DevnetBuilder {
             members,
             settings,
             network,
-            issuer,
+            backing,
             regulator,
             names: AtomicUsize::new(0),
             duties: Mutex::default(),
         };
+        devnet
+            .members()
+            .iter()
+            .for_each(|member| devnet.give_node(member));
         if !without_catch_up {
             devnet.start_catch_up();
         }
         Ok(devnet)
     }
+}
+
+enum Backing {
+    Issuer(Issuer),
+    Pool(Arc<ModelChain>),
 }
 
 /// A throwaway network in this process. Dropping it ends the network, and deletes the wallets that
@@ -162,7 +191,7 @@ pub struct Devnet {
     members: Arc<Members>,
     settings: Settings,
     network: Network,
-    issuer: Issuer,
+    backing: Backing,
     regulator: Option<Regulator>,
     names: AtomicUsize,
     duties: Mutex<JoinSet<()>>,
@@ -198,8 +227,35 @@ impl Devnet {
     }
 
     /// The network's issuer, already opened.
+    ///
+    /// # Panics
+    ///
+    /// A [pooled](DevnetBuilder::pooled) network has none.
+    #[expect(clippy::panic, reason = "only a mistake in a test leads here")]
     pub fn issuer(&self) -> &Issuer {
-        &self.issuer
+        match &self.backing {
+            Backing::Issuer(issuer) => issuer,
+            Backing::Pool(_) => panic!("a pooled devnet has no issuer"),
+        }
+    }
+
+    /// The chain of a pooled network.
+    pub fn chain(&self) -> Result<&Arc<ModelChain>> {
+        match &self.backing {
+            Backing::Pool(chain) => Ok(chain),
+            Backing::Issuer(_) => {
+                Err(ErrorKind::InvalidInput.because("this network has an issuer, and no pool"))
+            }
+        }
+    }
+
+    /// The pool of a pooled network. Make its calls with [`ModelChain::send`], since that chain takes no transactions.
+    pub fn pool(&self) -> Result<Pool> {
+        Pool::on_node(&self.network, self.chain()?.clone())
+    }
+
+    fn give_node(&self, member: &Member) {
+        member.show_chain(self.chain().ok().map(|chain| chain.clone() as _));
     }
 
     /// The network's regulator, already opened. This fails on a plain network, which has none.
@@ -270,6 +326,7 @@ impl Devnet {
         let file = Arc::new(file);
         for key in keys {
             let member = Arc::new(Member::new(file.clone(), key)?);
+            self.give_node(&member);
             self.members.later.lock().push(member);
         }
         Ok(file)
@@ -285,14 +342,25 @@ impl Devnet {
         Ok(wallet)
     }
 
-    /// Mints one coin for a wallet, and has it sync.
+    /// Mints or deposits one coin for a wallet, and has it sync.
     pub async fn fund(&self, wallet: &Wallet, amount: Amount) -> Result<()> {
-        expect_confirmed(
-            self.issuer
-                .mint(wallet.address(), amount, &self.new_name())
-                .await?
-                .status,
-        )?;
+        match &self.backing {
+            Backing::Issuer(issuer) => expect_confirmed(
+                issuer
+                    .mint(wallet.address(), amount, &self.new_name())
+                    .await?
+                    .status,
+            )?,
+            Backing::Pool(chain) => {
+                let deposit = wallet.deposit(amount, ChainAddress([0xde; 20])).await?;
+                deposit
+                    .calls
+                    .iter()
+                    .try_for_each(|call| chain.send(deposit.depositor, call))?;
+                chain.finalize();
+                wallet.wait_for_deposit(deposit.id, None).await?;
+            }
+        }
         wallet.sync().await.map(drop)
     }
 

@@ -71,7 +71,14 @@ impl Member {
     pub async fn recover_from(&self, wire: &dyn Transport, needed: &[u16]) -> Result<()> {
         let (recovery, mut unread) = (Arc::new(self.begin_recovery()?), self.peers(wire)?);
         while unread.iter().any(|(seat, _)| needed.contains(seat)) {
-            for (seat, outcome) in recover(&recovery, &unread, crate::schedule::current()).await {
+            for (seat, outcome) in recover(
+                &recovery,
+                &unread,
+                Some(self.node.clone()),
+                crate::schedule::current(),
+            )
+            .await
+            {
                 unread.retain(|(other, _)| {
                     *other != seat || outcome.is_err() && needed.contains(other)
                 });

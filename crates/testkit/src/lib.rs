@@ -16,6 +16,7 @@
 //! # Ok(()) }
 //! ```
 
+mod chain;
 mod cluster;
 pub mod dev_keys;
 mod devnet;
@@ -31,6 +32,7 @@ mod simulator;
 mod succession;
 mod tap;
 
+pub use chain::ModelChain;
 pub use cluster::{Cluster, configure, find_binary, free_ports};
 pub use devnet::{Devnet, DevnetBuilder};
 pub use disk::Disk;

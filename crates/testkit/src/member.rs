@@ -7,9 +7,9 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use paxpay_blindsig::SecretKey;
 use paxpay_protocol::{
-    Answer, Bytes, Certificate, CheckedNetwork, Closing, Cursor, Era, HandoverReport, Head, Heads,
-    Id, LogDigest, LogEntry, LogPage, Policy, PolicyDifference, ProofStatement, Purpose, Refusal,
-    Seal, Search, StampedEntry, Submission, ValidatorKey,
+    Answer, Bytes, Certificate, CheckedNetwork, Closing, Consents, Cursor, Era, HandoverReport,
+    Head, Heads, Id, LogDigest, LogEntry, LogPage, Policy, PolicyDifference, ProofStatement,
+    Purpose, Refusal, Seal, Search, StampedEntry, Submission, ValidatorKey,
 };
 use paxpay_rpc::{
     Advice, CallError, Content, Depth, Grant, Link, Listing, Reservation, SelfReport,
@@ -18,7 +18,9 @@ use paxpay_sdk::Result;
 use paxpay_server::Server;
 use paxpay_validator::{Archive, Recovery, Store, Validator};
 
+use crate::chain::OwnNode;
 use crate::{Disk, dev_keys, internal};
+use paxpay_chain::Node;
 
 type LogEdit = dyn Fn(Cursor, &mut LogPage) + Send + Sync;
 
@@ -92,6 +94,7 @@ pub struct Member {
     behaviour: Mutex<Behaviour>,
     /// How many seconds the member's clock is ahead of the system's.
     clock_shift: Arc<AtomicI64>,
+    pub(crate) node: Arc<OwnNode>,
 }
 
 fn open_validator(
@@ -109,13 +112,17 @@ fn open_validator(
     Ok(validator.with_clock(clock))
 }
 
-fn start_server(validator: Validator) -> Result<(Arc<Validator>, Arc<Server>)> {
+fn start_server(
+    validator: Validator,
+    node: &Arc<OwnNode>,
+) -> Result<(Arc<Validator>, Arc<Server>)> {
     let validator = Arc::new(validator);
     let keys = Some(dev_keys::folder());
     let server = match crate::schedule::repeatable() {
         Some(scheduler) => Server::start_in_task(validator.clone(), keys, scheduler),
         None => Server::start(validator.clone(), 2, keys)?,
     };
+    server.read_chain(node.clone());
     Ok((validator, server))
 }
 
@@ -125,11 +132,13 @@ impl Member {
         Validator::initialise(&network, &key, &*store, rand::random()).map_err(internal)?;
         let clock_shift = Arc::<AtomicI64>::default();
         let validator = open_validator(&network, &key, &store, clock_shift.clone())?;
+        let node = Arc::default();
         Ok(Self {
             seat: validator.index(),
             era: validator.era(),
             archive: Mutex::default(),
-            running: Mutex::new(start_server(validator)?),
+            running: Mutex::new(start_server(validator, &node)?),
+            node,
             clock_shift,
             network,
             key,
@@ -200,6 +209,11 @@ impl Member {
         *self.behaviour.lock() = behaviour;
     }
 
+    /// Changes what the member's chain node shows. With `None` the node is down.
+    pub fn show_chain(&self, chain: Option<Arc<dyn Node>>) {
+        *self.node.0.lock() = chain;
+    }
+
     /// Makes every write to the member's store fail, or work again.
     pub fn fail_writes(&self, failing: bool) {
         self.store.lock().fail_writes(failing);
@@ -218,7 +232,7 @@ impl Member {
         if let Some((archive, kept_entries)) = self.archive.lock().clone() {
             validator = validator.with_archive(archive, kept_entries);
         }
-        *self.running.lock() = start_server(validator)?;
+        *self.running.lock() = start_server(validator, &self.node)?;
         Ok(())
     }
 
@@ -470,12 +484,15 @@ impl Link for Member {
             entries
                 .iter()
                 .for_each(|entry| log.add(&entry.submission.request.body.id(network)));
-            report.seal = Some(Seal::new(
-                log,
-                &self.network.first_policy().header,
-                &self.key.signer(),
-                network,
-            ));
+            report.seal = Some(Seal {
+                pool_consent: report.seal.and_then(|seal| seal.pool_consent),
+                ..Seal::new(
+                    log,
+                    &self.network.first_policy().header,
+                    &self.key.signer(),
+                    network,
+                )
+            });
         }
         Ok(report)
     }
@@ -512,6 +529,21 @@ impl Link for Member {
             _ if behaviour.alters_pages() => Ok(Vec::new()),
             _ => server.certificates(ids).await,
         }
+    }
+
+    async fn consents(&self, ids: Vec<Id>) -> Result<Consents, CallError> {
+        let (server, behaviour) = self.reach().await?;
+        let mut consents = server.consents(ids).await?;
+        match behaviour {
+            Behaviour::FindNothing => consents = Consents::default(),
+            Behaviour::GarbageShares => consents
+                .to_requests
+                .values_mut()
+                .chain(&mut consents.to_handover)
+                .for_each(|consent| consent.0[0] ^= 1),
+            _ => {}
+        }
+        Ok(consents)
     }
 
     async fn reserve(&self, reservation: Reservation) -> Result<Advice, CallError> {

@@ -1,6 +1,7 @@
 //! The next committee of an in-process network, made by one party that holds every present key.
 
 use paxpay_blindsig::SecretKey;
+use paxpay_contract::ChainKey;
 use paxpay_protocol::{
     Bytes, CheckedNetwork, Member, NextCommittee, Secret, ValidatorKey, quorum_of,
 };
@@ -41,6 +42,12 @@ pub(crate) fn next_committee(
         Ok(Member {
             receipt_key: key.signer().public(),
             share_key: Bytes(key.share()?.public_key().to_bytes()),
+            chain_key: network
+                .genesis()
+                .pool
+                .map(|_| ChainKey::of_member(key.receipts_secret()))
+                .transpose()?
+                .map(|key| key.address()),
         })
     };
     let mut file = network.unchecked().succeeded_by(NextCommittee {

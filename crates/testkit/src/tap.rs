@@ -5,8 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::future::BoxFuture;
 use paxpay_protocol::{
-    Answer, Bytes, Certificate, Closing, Cursor, HandoverReport, Head, Heads, Id, LogPage, Policy,
-    PolicyDifference, Search, StampedEntry, Submission,
+    Answer, Bytes, Certificate, Closing, Consents, Cursor, HandoverReport, Head, Heads, Id,
+    LogPage, Policy, PolicyDifference, Search, StampedEntry, Submission,
 };
 use paxpay_rpc::{Advice, CallError, Content, Depth, Link, Listing, Reservation, SelfReport};
 use paxpay_sdk::{Result, Transport};
@@ -206,6 +206,11 @@ impl Link for Tapped {
     async fn certificates(&self, ids: Vec<Id>) -> Result<Vec<(Id, Certificate)>, CallError> {
         let call = self.api.certificates(ids);
         self.pass(Message::OtherRequest, call).await
+    }
+
+    async fn consents(&self, ids: Vec<Id>) -> Result<Consents, CallError> {
+        self.pass(Message::OtherRequest, self.api.consents(ids))
+            .await
     }
 
     async fn reserve(&self, reservation: Reservation) -> Result<Advice, CallError> {

@@ -17,6 +17,7 @@ use rayon::prelude::*;
 use crate::errors::Failure;
 use crate::ledger;
 use crate::ledger::{Ledger, LockRecord};
+use crate::pool::Pooled;
 use crate::store::StoreError;
 use crate::tenure::{Handover, Reading};
 use crate::unsigned::UNSIGNED;
@@ -184,6 +185,8 @@ impl Validator {
         // A seal does not name the committee that it hands over to. So it counts only once the
         // former committee has agreed to this validator's network file.
         self.network().expect_agreed()?;
+        let consent_in = |pool: &Pooled| pool.consent_in(seal, seat, self.network(), former);
+        let consent = self.pool.as_ref().map(consent_in).transpose()?;
         ledger::update(&*self.store, |ledger| {
             let Some(mut handover) = ledger.unclosed_handover()? else {
                 return Ok(Ok(false));
@@ -200,6 +203,9 @@ impl Validator {
             }
             log.sealed_policy = Some(seal.policy_hash);
             let taken = handover.taken(former);
+            if let Some(consent) = consent {
+                ledger.keep_handover_consent(seat, consent)?;
+            }
             if taken.len() >= former.quorum() {
                 weigh(ledger, &taken, former)?;
                 handover.phase = Phase::Open;
@@ -262,6 +268,16 @@ impl Validator {
                 return Err(malformed("it has not taken a quorum of sealed logs yet"));
             }
             Phase::Open => {}
+        }
+        // The former members erase their keys after the close, and only those can hand the pool over.
+        if self
+            .pool
+            .as_ref()
+            .is_some_and(|pool| pool.era() < Some(self.era.number()))
+        {
+            return Err(malformed(
+                "its chain node does not show the pool's handover as final. `paxpay pool submit` sends that",
+            ));
         }
         let doubtful = count_doubtful(&self.ledger())?;
         if doubtful > 0 && !closing.is_forced {

@@ -33,6 +33,7 @@
 
 mod archiving;
 mod certificates;
+mod consents;
 mod custody;
 mod entries;
 mod errors;
@@ -48,6 +49,7 @@ mod old_logs;
 mod peers;
 mod placed_list;
 mod policy;
+mod pool;
 mod receipts;
 mod recovery;
 mod rollback;
@@ -65,6 +67,7 @@ mod watched;
 pub use custody::{Import, migrate, read_backup, write_backup};
 pub use errors::{Failure, OpenError, StoreState};
 pub use old_logs::{OldEntry, OldPage, OldRequest};
+pub use pool::Pooled;
 pub use receipts::{Acquaintance, Collected};
 pub use recovery::Recovery;
 pub use segments::{Archive, SEGMENT_ENTRIES, Segment, SegmentFault, Segments};

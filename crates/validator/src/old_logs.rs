@@ -8,7 +8,9 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use paxpay_protocol::{Bytes, Certificate, Era, Id, LogDigest, Phase, Refusal, Request, digest};
+use paxpay_protocol::{
+    Action, Bytes, Certificate, Era, Id, LogDigest, Phase, Refusal, Request, digest,
+};
 use rand::{CryptoRng, Rng};
 use rayon::prelude::*;
 
@@ -16,6 +18,7 @@ use crate::errors::Failure;
 use crate::inheritance::{Due, Final};
 use crate::ledger;
 use crate::ledger::Ledger;
+use crate::pool::expect_backed;
 use crate::store::StoreError;
 use crate::tenure::Handover;
 use crate::unsigned::Unsigned;
@@ -39,6 +42,11 @@ impl OldRequest {
             form: digest("request's form", &request),
             request,
         }
+    }
+
+    /// The request's id, and what the request does.
+    pub fn action(&self) -> (Id, &Action) {
+        (self.id, &self.request.body.action)
     }
 }
 
@@ -97,7 +105,7 @@ impl Validator {
     /// reading had stopped is passed over.
     ///
     /// The outcome for each page is whether it held a request that was not yet known to be final,
-    /// or else the reason why no honest member could have logged it.
+    /// or else the reason why it was not taken in.
     pub fn read_old_logs(
         &self,
         pages: &[OldPage],
@@ -206,14 +214,25 @@ impl Validator {
         for page in pages {
             let (all, mut unproved) =
                 (page.as_ref().map_or(&[][..], |page| &page.news), Vec::new());
+            let mut backing = Ok(());
             for OldRequest { id, form, request } in all.iter().map(|news| &*news.request) {
-                if holders[form].len() <= former.tolerance()
-                    && !(ledger.unsigned(id)?).is_some_and(|known| known.forms().contains(request))
-                {
+                if holders[form].len() > former.tolerance() {
+                    continue;
+                }
+                backing = backing.and(expect_backed(
+                    self.pool.as_ref(),
+                    ledger,
+                    id,
+                    &request.body,
+                )?);
+                if !(ledger.unsigned(id)?).is_some_and(|known| known.forms().contains(request)) {
                     unproved.push((id, request));
                 }
             }
-            outcomes.push(match self.verify_logged(&unproved, rng) {
+            let checked = backing
+                .map_err(Failure::from)
+                .and_then(|()| self.verify_logged(&unproved, rng));
+            outcomes.push(match checked {
                 Ok(()) => Ok(!all.is_empty()),
                 Err(Failure::Refused(refusal)) => Err(refusal),
                 Err(Failure::Store(error)) => return Err(error),

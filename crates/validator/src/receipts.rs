@@ -266,6 +266,20 @@ impl Validator {
         COLLECTING.all(&mut self.ledger())
     }
 
+    /// The deposits and refunds among these requests that `peer` has signed, and this validator has not.
+    pub fn awaiting_chain(&self, ids: &[Id], peer: u16) -> Result<Vec<Request>, StoreError> {
+        let (mut ledger, mut requests) = (self.ledger(), Vec::new());
+        ledger.fetch_receipts(ids)?;
+        for id in ids {
+            let record = ledger
+                .receipts(id)?
+                .filter(|record| record.by_seat.contains_key(&peer));
+            let refused = record.and_then(|record| record.refused);
+            requests.extend(refused.filter(|request| request.body.action.rests_on_chain()));
+        }
+        Ok(requests)
+    }
+
     /// Goes through the receipts of these requests again, since certificates may have come for them
     /// or for their rivals. Returns the requests that are certified but not signed here.
     pub fn review_receipts(&self, ids: &[Id]) -> Result<Vec<Request>, StoreError> {

@@ -9,6 +9,7 @@ use paxpay_protocol::{
 use rand::{CryptoRng, Rng};
 
 use crate::ledger::{Identity, Ledger, LockRecord};
+use crate::pool::expect_backed;
 use crate::store::{StoreError, Table};
 use crate::unsigned::Unsigned;
 use crate::validator::{Validator, claim_store, membership};
@@ -68,8 +69,8 @@ impl Recovery {
     }
 
     /// Locks what the requests in a peer's log spend, skipping any request that a certified one has
-    /// displaced. If the batch holds a request that no honest peer would log, the whole batch is
-    /// refused.
+    /// displaced. The whole batch is refused if it holds a request that no honest peer would log, or
+    /// a deposit or a refund with neither a certificate nor the chain's word.
     pub fn lock_logged(
         &self,
         batch: &[Submission],
@@ -103,8 +104,9 @@ impl Recovery {
                 certified: certificate.is_some(),
             };
             if is_news(&before, id, &claim)? {
-                if let Some(certificate) = certificate {
-                    self.0.verify_certificate(certificate, id)?;
+                match certificate {
+                    Some(certificate) => self.0.verify_certificate(certificate, id)?,
+                    None => expect_backed(self.0.pool.as_ref(), &before, id, &request.body)??,
                 }
                 // An unsigned request is stored, and may later be logged for others to read. So its
                 // proof is verified even if it has a certificate.

@@ -114,11 +114,15 @@ impl Validator {
         let mut log = ledger.log_digest()?;
         log.end.incarnation = self.identity.incarnation;
         let policy = self.policy_in(&ledger)?;
-        Ok(Some(Seal::new(
-            log,
-            &policy,
-            &self.signer,
-            self.network().id(),
-        )))
+        let consent = self
+            .pool
+            .as_ref()
+            .map(|pool| pool.consent_to_handover(self.network(), self.era));
+        Ok(Some(Seal {
+            pool_consent: consent
+                .transpose()
+                .map_err(|cause| StoreError(cause.to_string()))?,
+            ..Seal::new(log, &policy, &self.signer, self.network().id())
+        }))
     }
 }

@@ -15,6 +15,7 @@ use crate::entries::Stub;
 use crate::errors::Failure;
 use crate::ledger;
 use crate::ledger::Ledger;
+use crate::pool::expect_backed;
 use crate::store::StoreError;
 use crate::validator::Validator;
 use crate::verifying::{Unverified, proved_statements};
@@ -84,6 +85,9 @@ impl Validator {
     fn decode<'a>(&'a self, id: &'a Id, request: &'a Request) -> Result<Unverified<'a>, Error> {
         let verifiers = self.versions.latest();
         let relation = verifiers.network().check_form(request)?;
+        if let Some((pool, withdrawal)) = self.pool.as_ref().zip(request.body.withdrawal()) {
+            pool.contract().check_withdrawal(withdrawal)?;
+        }
         let proof =
             Proof::from_bytes(&request.proof.0).map_err(|cause| Error::invalid("proof", cause))?;
         for output in 0..request.blinded.len() {
@@ -155,6 +159,7 @@ impl Validator {
         admitted?;
         if !is_certified(ledger, submission, id)? {
             self.check_current(request, id)?;
+            expect_backed(self.pool.as_ref(), ledger, id, &request.body)??;
         } else if ledger.position_of(id)?.is_none() {
             self.check_vouched(ledger, request, id)?;
         }

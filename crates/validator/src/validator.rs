@@ -14,6 +14,7 @@ use paxpay_snark::{Verifier, VerifyingKey};
 use crate::errors::{Failure, OpenError, StoreState};
 use crate::ledger;
 use crate::ledger::{Identity, Ledger};
+use crate::pool::Pooled;
 use crate::segments::Segments;
 use crate::store::{SharedLeases, Store, StoreError};
 use crate::tenure::Handover;
@@ -27,6 +28,7 @@ pub struct Validator {
     pub(crate) era: Era,
     pub(crate) share: SecretKey,
     pub(crate) signer: Signer,
+    pub(crate) pool: Option<Pooled>,
     pub(crate) store: Arc<Watched>,
     /// The archive, and how many of the latest log entries stay in the store.
     pub(crate) archive: Option<(Segments, u64)>,
@@ -140,6 +142,7 @@ impl Validator {
         if !allowed.contains(&standing) {
             return Err(OpenError::NotSigning(standing));
         }
+        let pool = Pooled::of(&network, key)?;
         let versions = Versions::new(Verifiers::new(network));
         let store = Arc::new(Watched::new(store));
         let validator = Self {
@@ -149,6 +152,7 @@ impl Validator {
             archive: None,
             share: key.share()?,
             signer: key.signer(),
+            pool,
             store,
             clock: Arc::new(system_clock),
             taking_policy: Mutex::new(()),

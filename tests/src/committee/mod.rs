@@ -23,7 +23,7 @@ fn members(net: &Devnet, seats: Range<usize>) -> Vec<Arc<Member>> {
 }
 
 /// Makes the next committee, and lets it follow.
-fn appoint(net: &Devnet, size: usize) -> Arc<CheckedNetwork> {
+pub fn appoint(net: &Devnet, size: usize) -> Arc<CheckedNetwork> {
     let file = net.appoint(size).unwrap();
     net.start_duties(false);
     file
@@ -34,7 +34,7 @@ async fn report_of(member: &Member) -> HandoverReport {
 }
 
 /// Hands the file to each former validator that is up, and waits until all heirs serve.
-async fn hand_over(net: &Devnet, file: &CheckedNetwork) {
+pub async fn hand_over(net: &Devnet, file: &CheckedNetwork) {
     for member in net.all_members() {
         if member.era() == file.era() {
             eventually(async || member.status().await.is_ok()).await;
@@ -44,7 +44,7 @@ async fn hand_over(net: &Devnet, file: &CheckedNetwork) {
     }
 }
 
-async fn close(file: &CheckedNetwork, heir: &Member, force: bool) -> Result<(), CallError> {
+pub async fn close(file: &CheckedNetwork, heir: &Member, force: bool) -> Result<(), CallError> {
     let closing = Closing::new(force, &heir.key().signer(), file.id());
     heir.close_handover(closing).await.map(drop)
 }

@@ -60,7 +60,7 @@ fn node(shell: &Shell, folder: &str, command: &str) -> tokio::process::Command {
     )
 }
 
-pub(super) fn run_node(shell: &Shell, folder: &str) -> Child {
+pub fn run_node(shell: &Shell, folder: &str) -> Child {
     let log = fs::File::create(shell.path(folder).join("validator.log")).unwrap();
     node(shell, folder, "run")
         .stdout(Stdio::null())

@@ -5,5 +5,5 @@ mod browser;
 mod invoices;
 mod killing;
 mod node;
-mod rig;
+pub mod rig;
 mod webhooks;

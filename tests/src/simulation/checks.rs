@@ -10,6 +10,7 @@ use paxpay_protocol::{
 use paxpay_sdk::{Date, Direction, Id, PaymentRequest, Result, Status, Wallet};
 use paxpay_testkit::internal;
 
+use super::chain::pool_equals;
 use super::cheat::Attempt;
 use super::deal::Deal;
 use super::losses::log_of;
@@ -322,10 +323,11 @@ pub(super) async fn restores_find_all(world: &Arc<World>, users: &[User]) -> Res
 }
 
 pub(super) async fn all(
-    world: &World,
+    world: &Arc<World>,
     users: &[User],
     deal: Option<&Deal>,
     attempts: &[Attempt],
+    deposited: usize,
 ) -> Result<()> {
     let (logs, locking) = honest_logs(world)?;
     let certified = final_requests(world, &logs)?;
@@ -365,11 +367,9 @@ pub(super) async fn all(
             available == expected.to_string().parse()?,
             format!("user {number} has {available} instead of {expected}"),
         )?;
-        let received = user
-            .wallet
-            .history()?
-            .into_iter()
-            .filter(|entry| entry.direction == Direction::Received && !entry.memo.is_empty());
+        let received = user.wallet.history()?.into_iter().filter(|entry| {
+            entry.direction == Direction::Received && entry.memo.starts_with("order")
+        });
         let due = users
             .iter()
             .flat_map(|payer| &payer.orders)
@@ -389,6 +389,10 @@ pub(super) async fn all(
     if let Some(deal) = deal {
         deal.check(world).await?;
         held += 2 * FUNDS;
+    }
+    if world.net.chain().is_ok() {
+        let withdrawn = FUNDS * users.len() - balances.iter().sum::<usize>();
+        return pool_equals(world, (held + deposited).to_string().parse()?, withdrawn).await;
     }
     let supply = world.net.issuer().supply().await?.supply;
     ensure(

@@ -5,8 +5,11 @@
 //! only the liars go on. Then safety and liveness are checked. At last the liars go silent, one more store is
 //! lost, and every user is restored from its phrase.
 //!
+//! Three seeds in five have a pool in place of an issuer, on a chain with re-orgs and nodes that lag or are down.
+//!
 //! A seed fixes the order of all events; secrets differ from run to run.
 
+mod chain;
 mod cheat;
 mod checks;
 mod deal;
@@ -26,6 +29,7 @@ use paxpay_testkit::{Behaviour, Devnet, internal};
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
+use chain::Depositor;
 use deal::Deal;
 use handover::Handover;
 use users::User;
@@ -74,7 +78,13 @@ fn switch_former_off(world: &World) {
 }
 
 async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
-    let net = Devnet::builder()
+    let is_pooled = seed % 5 < 3;
+    let builder = if is_pooled {
+        Devnet::builder().pooled()
+    } else {
+        Devnet::builder()
+    };
+    let net = builder
         .blueprint(|blueprint| blueprint.validators = validators)
         // The cheat spends under relation 1 and the newest, until the regulator shuts relation 1
         // out.
@@ -98,11 +108,20 @@ async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
         deal = Some(Deal::new(&world).await?);
     }
 
+    let mut depositor = None;
+    if is_pooled {
+        depositor = Some(Depositor::join(&world).await?);
+    }
+
     let (mut lives, mut attempts, mut era) =
         (JoinSet::new(), Vec::new(), world.net.network().file().era());
     world.set_stormy(true);
     for member in world.net.members() {
         lives.spawn(faults::run_member(world.clone(), member.clone()));
+    }
+    if is_pooled {
+        lives.spawn(chain::run_nodes(world.clone()));
+        lives.spawn(chain::run_relayer(world.clone()));
     }
     if seed % 8 == 7 {
         let mut earlier = Handover::appoint(&world, era, &mut lives)?;
@@ -123,9 +142,15 @@ async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
     };
     let paying = join_all(users.iter_mut().map(|user| user.weather(&world)));
     let dealing = join_all(deal.iter_mut().map(|deal| deal.weather(&world)));
-    let (weathered, dealt, handed_over, cheated, regulated, (), ()) = futures::join!(
+    let depositing = join_all(
+        depositor
+            .iter_mut()
+            .map(|depositor| depositor.weather(&world)),
+    );
+    let (weathered, dealt, deposited, handed_over, cheated, regulated, (), ()) = futures::join!(
         paying,
         dealing,
+        depositing,
         handing_over,
         cheat::run(&world, era),
         faults::regulate(&world, addresses[0]),
@@ -135,6 +160,7 @@ async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
     weathered
         .into_iter()
         .chain(dealt)
+        .chain(deposited)
         .chain(handed_over)
         .collect::<Result<()>>()
         .and(regulated)?;
@@ -142,14 +168,20 @@ async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
 
     sleep(SETTLING).await;
     if let Some(handover) = handover {
+        let everyone = || {
+            users
+                .iter()
+                .chain(deal.iter().flat_map(Deal::parties))
+                .chain(depositor.iter().map(|depositor| &depositor.user))
+        };
         // Operators leave a handover open until wallets have had time to post their certificates.
-        for user in users.iter().chain(deal.iter().flat_map(Deal::parties)) {
+        for user in everyone() {
             users::tolerated(user.wallet.sync().await)?;
         }
         sleep(SETTLING).await;
         attempts.extend(handover.close(&world).await?);
         switch_former_off(&world);
-        for user in users.iter().chain(deal.iter().flat_map(Deal::parties)) {
+        for user in everyone() {
             user.wallet
                 .update_network(world.net.network().file().text())
                 .await?;
@@ -164,13 +196,17 @@ async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
     if let Some(deal) = &mut deal {
         deal.finish(&world).await?;
     }
+    let mut deposited = 0;
+    if let Some(depositor) = &depositor {
+        deposited = depositor.finish(&world).await?;
+    }
     // A certificate that was lost in the storm is posted again only when its payer is next online.
     for user in &users {
         user.wallet.sync().await?;
     }
     sleep(SETTLING).await;
     expect_alive(&mut lives)?;
-    checks::all(&world, &users, deal.as_ref(), &attempts).await?;
+    checks::all(&world, &users, deal.as_ref(), &attempts, deposited).await?;
 
     for liar in world.liars_and_honest(world.net.network().file().era()).0 {
         world.seen.lock().steadfast.push(liar.seat());
@@ -183,7 +219,7 @@ async fn storm_and_calm(seed: u64, validators: usize) -> Result<Summary> {
     Ok(world.summary())
 }
 
-/// Fails if a validator's task has ended. Such a task ends only with an error, such as a store that
+/// Fails if the task of a validator or of the chain has ended. Such a task ends only with an error, such as a store that
 /// cannot be opened again.
 fn expect_alive(lives: &mut JoinSet<Result<()>>) -> Result<()> {
     lives

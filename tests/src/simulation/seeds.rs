@@ -58,6 +58,11 @@ fn simulation_finds_no_violation() {
             "transfer of the newest relation",
             "transfer in a period",
             "waiver",
+            "deposit",
+            "withdraw",
+            "refund",
+            "handOver",
+            "re-org",
         ] {
             assert!(
                 events.contains_key(event),

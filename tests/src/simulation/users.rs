@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use paxpay_sdk::pool::WithdrawalOrder;
 use paxpay_sdk::{
     Address, Admission, Date, ErrorKind, Id, Network, PaymentRequest, RedemptionOrder, Restore,
     Result, Sent, Status, Wallet,
@@ -10,6 +11,7 @@ use paxpay_sdk::{
 use paxpay_testkit::{Devnet, internal};
 use tokio::time::{sleep, timeout};
 
+use super::chain::EXIT;
 use super::world::World;
 
 pub(super) const FUNDS: usize = 40;
@@ -121,6 +123,11 @@ impl User {
                 let payment = request.payment(Some(amount))?;
                 self.wallet
                     .pay(payment.memo(&order.key).key(&order.key))
+                    .await
+            }
+            None if self.wallet.network().file().genesis().pool.is_some() => {
+                self.wallet
+                    .withdraw(WithdrawalOrder::new(amount, EXIT).key(&order.key))
                     .await
             }
             None => {

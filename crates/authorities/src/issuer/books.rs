@@ -2,9 +2,9 @@
 //! logs.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use paxpay_client::{Amount, Answers, ErrorKind, Result};
+use paxpay_client::{Answers, Result};
 use paxpay_common::{
-    Cursors, Days, Interest, Scanned, Sift, Sighting, drain, follow_logs, lines, total_of,
+    Cursors, Days, Interest, Scanned, Sift, Sighting, Supply, drain, follow_logs, lines, total_of,
 };
 use paxpay_protocol::encryption::check_note_key;
 use paxpay_protocol::{
@@ -13,7 +13,6 @@ use paxpay_protocol::{
 };
 use paxpay_rpc::{Content, Depth};
 use paxpay_vault::{Shelf, Transaction, damaged, record};
-use serde::Serialize;
 
 use super::Issuer;
 use super::keys::MintedRow;
@@ -26,27 +25,6 @@ use super::standing::Redemption;
 struct Begun;
 
 record!(Begun, "begun", 1, |_| -> () {});
-
-/// The money in circulation, counted from the requests that a quorum has signed.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Supply {
-    /// The amount minted, less the amount redeemed.
-    pub supply: Amount,
-    /// All that was ever minted, including the money that rejections have returned.
-    pub minted: Amount,
-    /// All that was ever redeemed.
-    pub redeemed: Amount,
-}
-
-/// The amount that a request mints and the amount that it redeems, in minor units.
-fn public_amounts(body: &Body) -> (u64, u64) {
-    match &body.action {
-        Action::Mint(mint) => (mint.amount, 0),
-        Action::Transfer(transfer) => (0, transfer.redeemed),
-        Action::Register(_) | Action::Claim(_) => (0, 0),
-    }
-}
 
 /// Picks the redemptions and the mints out of the logs. Settlements and returns are mints too.
 struct PublicAmounts;
@@ -61,7 +39,9 @@ impl Sift for PublicAmounts {
             Content::Whole(request) if matches!(request.body.action, Action::Mint(_)) => {
                 Interest::Wanted
             }
-            Content::Whole(request) if public_amounts(&request.body) != (0, 0) => Interest::Wanted,
+            Content::Whole(request) if request.body.action.public_amounts() != (0, 0) => {
+                Interest::Wanted
+            }
             _ => Interest::None,
         })
     }
@@ -121,7 +101,8 @@ impl Issuer {
 
     /// The stored movement and its details, with whatever they lack filled in from the request.
     fn movement_of(&self, store: &Transaction, id: Id, body: &Body) -> Result<(Movement, Details)> {
-        let ((minted, redeemed), mut details) = (public_amounts(body), Details::of(store, id)?);
+        let ((minted, redeemed), mut details) =
+            (body.action.public_amounts(), Details::of(store, id)?);
         let mut note = None;
         if let Action::Mint(mint) = &body.action {
             details.lock = Some(mint.reference);
@@ -330,20 +311,6 @@ impl Issuer {
             ))
         });
         let (minted, redeemed) = totals.await?;
-        let behind = || {
-            ErrorKind::Unavailable
-                .because("the logs that answered lack some mints' certificates; try again")
-        };
-        let [supply, minted, redeemed] = [
-            minted.checked_sub(redeemed).ok_or_else(behind)?,
-            minted,
-            redeemed,
-        ]
-        .map(|units| self.network.currency().amount(units));
-        Ok(Supply {
-            supply,
-            minted,
-            redeemed,
-        })
+        Supply::of(minted, redeemed, self.network.currency())
     }
 }

@@ -21,7 +21,6 @@ use paxpay_protocol::{IssuerKey, Secret};
 use paxpay_vault::{Transaction, Upgrade, Vault};
 use zeroize::Zeroizing;
 
-pub use books::Supply;
 pub use journal::{IssuerJournal, JournalEntry, JournalFilter};
 pub use mint::{MintRun, Reference};
 pub use postings::JournalKind;
@@ -46,6 +45,10 @@ discreet_debug!(Issuer, network);
 impl Issuer {
     /// Reads the key file. The register, with its journal, is kept beside it, in a file that ends in `.db`.
     pub async fn open(network: &Network, key_file: impl AsRef<Path>) -> Result<Self> {
+        paxpay_client::require(
+            network.file().genesis().pool.is_none(),
+            "this network has a pool, and no issuer",
+        )?;
         let (key_file, owned) = (key_file.as_ref().to_owned(), network.clone());
         let unlock = move || Self::unlock(owned, &key_file);
         let mut issuer = network.settings().offload(unlock).await?;

@@ -1,6 +1,5 @@
 //! The wallet's commands that receive and report.
 
-use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,14 +8,12 @@ use paxpay_sdk::{
     Amount, Balance, Error, ErrorKind, Id, Incoming, Network, Question, Result, TransferReport,
     Wallet, pasted,
 };
-use qrcode::render::unicode::Dense1x2;
-use qrcode::{EcLevel, QrCode};
 use serde_json::json;
 
 use super::history::{History, HistoryArguments, redemptions_output};
 use super::limits::describe_allowance;
 use crate::input::{invalid, optional_amount, save, text_or_file};
-use crate::output::{Output, lines, plain};
+use crate::output::{Output, lines, plain, with_qr_code};
 use crate::table::DayOptions;
 
 #[derive(Subcommand)]
@@ -254,22 +251,6 @@ async fn sync_if_possible(wallet: &Wallet) -> Result<()> {
             Err(error)
         }
     })
-}
-
-/// The request, below its QR code if that is wanted or the output is a terminal.
-pub(super) fn with_qr_code(uri: &str, is_wanted: bool) -> Result<String> {
-    if !is_wanted && !std::io::stdout().is_terminal() {
-        return Ok(uri.into());
-    }
-    let code = QrCode::with_error_correction_level(uri, EcLevel::L)
-        .map_err(|cause| invalid(cause.to_string()))?;
-    // The colours are inverted, for light text on a dark terminal.
-    let drawn = code
-        .render()
-        .dark_color(Dense1x2::Light)
-        .light_color(Dense1x2::Dark)
-        .build();
-    Ok(format!("{drawn}\n{uri}"))
 }
 
 /// Finds the id that begins with `prefix`. If the wallet knows no such id, this syncs first.

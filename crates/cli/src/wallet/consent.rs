@@ -63,6 +63,9 @@ impl Consent {
 pub(super) fn describe_plan(plan: &PaymentPlan, network: &Network) -> String {
     let money = |amount: Amount| format!("{amount} {}", network.asset());
     match plan.to() {
+        None if network.file().genesis().pool.is_some() => {
+            format!("give up {}, in a {}", money(plan.amount()), plan.memo())
+        }
         None => format!("redeem {} to {:?}", money(plan.amount()), plan.memo()),
         Some(payee) if plan.memo().is_empty() => format!("pay {} to {payee}", money(plan.amount())),
         Some(payee) => format!(

@@ -6,8 +6,9 @@ use clap::{Args, Subcommand};
 use paxpay_sdk::{Event, Invoice, InvoiceFilter, InvoiceTerms, Network, Result, Wallet, pasted};
 use serde_json::json;
 
-use super::books::{Freshness, with_qr_code};
+use super::books::Freshness;
 use crate::input::invalid;
+use crate::output::with_qr_code;
 use crate::output::{Output, lines, plain};
 use crate::table::{DayOptions, cell, table};
 

@@ -8,6 +8,7 @@ mod history;
 mod invoice;
 mod limits;
 mod pay;
+mod pool;
 mod service;
 
 use std::path::{Path, PathBuf};
@@ -61,6 +62,8 @@ enum Command {
     /// Buy from a stranger: money waits until a party or an arbiter names the winner.
     #[command(subcommand)]
     Escrow(escrow::Command),
+    #[command(flatten)]
+    Pool(pool::Command),
     #[command(flatten)]
     Service(service::Command),
     #[command(flatten)]
@@ -259,6 +262,10 @@ impl Arguments {
             Command::Pay(command) => {
                 wallet = open().await?;
                 command.run(&wallet, consent).await
+            }
+            Command::Pool(command) => {
+                wallet = open().await?;
+                command.run(&wallet, consent, json).await
             }
             Command::Service(command) => {
                 wallet = open().await?;

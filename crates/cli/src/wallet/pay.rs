@@ -115,7 +115,7 @@ pub(super) struct Pay {
     dry_run: bool,
 }
 
-fn plan_output(plan: &PaymentPlan, wallet: &Wallet) -> Output {
+pub(super) fn plan_output(plan: &PaymentPlan, wallet: &Wallet) -> Output {
     let money = |amount: Amount| format!("{amount} {}", wallet.network().asset());
     let mut text = vec![format!("Would {}", describe_plan(plan, wallet.network()))];
     if plan.is_direct() {

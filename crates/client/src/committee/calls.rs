@@ -111,7 +111,7 @@ impl Committee {
     }
 
     /// Like [`Committee::gather`], but waits for `grace` for the remaining validators.
-    pub(crate) async fn gather_with_grace<T>(
+    pub async fn gather_with_grace<T>(
         &self,
         mut calls: Calls<'_, T>,
         grace: Duration,

@@ -39,6 +39,9 @@ pub struct MemberHealth {
     /// Whether the validator has just started, and signs nothing until more of the others have
     /// answered.
     pub awaits_peers: bool,
+    /// The era that the pool is in, as final, while the validator's chain node can be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pool_era: Option<u32>,
     /// How far the validator has taken over from the committee before, if there was one.
     pub handover: Option<HandoverProgress>,
 }
@@ -162,6 +165,7 @@ impl Committee {
                 lag,
                 unsigned_requests: status.map(|status| status.unsigned_requests),
                 awaits_peers: status.is_some_and(|status| status.awaits_peers),
+                pool_era: status.and_then(|status| status.pool_era),
                 handover,
             }
         };

@@ -57,14 +57,16 @@ impl Transcript<'_> {
                 key_generation: committee.transcript,
                 transcript: self.head,
             },
-            issuer: IssuerKeys {
-                signing_key: issuer.signing_key,
-                note_key: issuer.note_key,
-            },
+            issuer: issuer.map(|card| IssuerKeys {
+                signing_key: card.signing_key,
+                note_key: card.note_key,
+            }),
+            pool: terms.pool,
             validators: validators
                 .map(|(card, key)| Member {
                     receipt_key: card.signing_key,
                     share_key: Bytes(key.to_bytes()),
+                    chain_key: card.chain_key,
                 })
                 .collect(),
         }

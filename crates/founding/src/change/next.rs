@@ -11,7 +11,7 @@ use paxpay_protocol::CheckedNetwork;
 
 use super::installing::installed_file;
 use super::plan::{CommitteeChange, NETWORK_FILE};
-use super::progress::{ChangeProgress, ChangeStep, Waiting};
+use super::progress::{AWAIT_POOL, ChangeProgress, ChangeStep, Waiting};
 use super::readiness::Heirs;
 use super::steps::Agreement;
 use crate::board::Message;
@@ -326,6 +326,17 @@ impl<O: Operator> Run<'_, O> {
                 );
             }
             _ => {}
+        }
+        if heirs.network.file().genesis().pool.is_some() {
+            let health = heirs.network.health().await;
+            if health
+                .validators
+                .get(place)
+                .and_then(|member| member.pool_era)
+                < Some(self.change.era())
+            {
+                return wait_for(ChangeStep::Relay, own, AWAIT_POOL);
+            }
         }
         if handover.doubtful > 0 {
             let untaken = handover.logs.iter().filter(|log| !log.taken);

@@ -7,12 +7,13 @@ use paxpay_blindsig::PublicKey;
 use paxpay_client::{ErrorKind, Result, invalid, read_text, require, write_public};
 use paxpay_protocol::{
     Bytes, CheckedNetwork, Era, Id, MAX_VALIDATORS, Member, NetworkFile, NextCommittee, digest,
-    is_loopback, parse_versioned,
+    is_loopback, parse_up_to,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::blueprint::setup_failed;
 use crate::board::{Board, FormerKey, fingerprint_of};
+use crate::card::FORMAT_WITH_CHAIN_KEYS;
 use crate::{Card, Role};
 
 const PLAN_FILE: &str = "plan.toml";
@@ -70,6 +71,7 @@ fn check_members(members: &[Card], network: &CheckedNetwork) -> Result<()> {
         format!("a committee has 1 to {MAX_VALIDATORS} members"),
     )?;
     Card::check_all(members)?;
+    Card::check_chain_keys(members, network.genesis().pool.is_some())?;
     for card in members {
         let (name, endpoint) = (&card.name, card.endpoint.as_deref().unwrap_or_default());
         require(
@@ -116,6 +118,7 @@ pub(super) fn next_file<'a>(
         .map(|(card, share_key)| Member {
             receipt_key: card.signing_key,
             share_key,
+            chain_key: card.chain_key,
         });
     network.unchecked().succeeded_by(NextCommittee {
         resharing,
@@ -177,7 +180,7 @@ impl CommitteeChange {
         let earlier = earlier.transpose()?.map(|change| change.plan);
         dealers.sort_unstable();
         let plan = Plan {
-            format: 1,
+            format: Card::format_for(&members),
             nonce: earlier
                 .as_ref()
                 .map_or(Bytes(rand::random()), |plan| plan.nonce),
@@ -206,7 +209,7 @@ impl CommitteeChange {
     pub fn open(exchange: impl Into<PathBuf>) -> Result<Self> {
         let folder = exchange.into();
         let [plan_path, network_path] = [PLAN_FILE, NETWORK_FILE].map(|name| folder.join(name));
-        let plan = parse_versioned(&read_text(&plan_path)?, "plan");
+        let plan = parse_up_to(FORMAT_WITH_CHAIN_KEYS, &read_text(&plan_path)?, "plan");
         let plan =
             plan.map_err(|cause| paxpay_client::Error::from(cause).at(plan_path.display()))?;
         let network = CheckedNetwork::parse(&read_text(&network_path)?);
@@ -241,7 +244,7 @@ impl CommitteeChange {
         let board = Board {
             folder: folder.join("rounds"),
             subject: "plan",
-            id: digest("change of committee", &plan),
+            id: Card::hash_with_chain_keys("change of committee", &plan, &plan.members),
             parties: plan
                 .members
                 .iter()

@@ -31,9 +31,13 @@ pub enum ChangeStep {
     Agree,
     /// Having the present validators seal their logs.
     Publish,
+    /// On a pooled network, making the call that hands the pool to a committee, and waiting until that is final.
+    Relay,
     /// Having a new validator stop reading the former logs for good.
     Close,
 }
+
+pub(super) const AWAIT_POOL: &str = "to see the pool in its committee's hands, as final on the chain. Anyone can send that call, with `paxpay pool submit`";
 
 /// Why a member can go no further for now.
 #[derive(Clone, Debug, Serialize)]

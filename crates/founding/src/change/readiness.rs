@@ -9,7 +9,7 @@ use paxpay_protocol::CheckedNetwork;
 use tokio::time::{Instant, sleep};
 
 use super::plan::CommitteeChange;
-use super::progress::{ChangeStep, Waiting};
+use super::progress::{AWAIT_POOL, ChangeStep, Waiting};
 
 /// A busy log never stands still. So a new validator counts as caught up if it needs no longer than
 /// this to read all that the logs held when their lengths were asked.
@@ -115,7 +115,7 @@ impl CommitteeChange {
 
     fn obstacle_among_present(&self, present: &Present) -> Option<Obstacle> {
         let (members, era) = (&present.health.validators, self.network.era());
-        let lacking = |holds: fn(&paxpay_client::MemberHealth) -> bool| {
+        let lacking = |holds: &dyn Fn(&paxpay_client::MemberHealth) -> bool| {
             let others = members.iter().filter(|member| !holds(member));
             let names = others.map(|member| format!("validator-{}", member.validator));
             Some(Vec::from_iter(names)).filter(|names| names.len() > era.tolerance())
@@ -132,17 +132,26 @@ impl CommitteeChange {
                 waiting: Waiting::on(ChangeStep::Sign, self.new_members_where(|_| true), &task),
             });
         }
-        if let Some(silent) = lacking(|member| member.log_length.is_some()) {
+        if let Some(silent) = lacking(&|member| member.log_length.is_some()) {
             let task = "to answer: it takes a quorum of the present validators";
             return Some(Obstacle {
                 kind: ErrorKind::Unavailable,
                 waiting: Waiting::on(ChangeStep::Start, silent, task),
             });
         }
+        // The present members can hand over only a pool that knows them.
+        let is_pooled = self.network.genesis().pool.is_some();
+        if let Some(behind) = lacking(&|member| !is_pooled || member.pool_era == Some(era.number()))
+        {
+            return Some(Obstacle {
+                kind: ErrorKind::Unavailable,
+                waiting: Waiting::on(ChangeStep::Relay, behind, AWAIT_POOL),
+            });
+        }
         // Sealing would close the previous handover before its operators have reviewed it. A quorum
         // of closed ones must be enough, or faulty members could keep themselves from being
         // replaced.
-        let unclosed = lacking(|member| {
+        let unclosed = lacking(&|member| {
             let phase = member.handover.as_ref().map(|handover| handover.phase);
             phase == Some(HandoverPhase::Closed)
         });

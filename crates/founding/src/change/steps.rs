@@ -83,7 +83,7 @@ impl CommitteeChange {
 
     pub(super) fn new_member(&self, home: &Path) -> Result<(KeyedParty, FounderKey)> {
         let key = FounderKey::read(home)?;
-        let place = self.members().position(|(_, card)| *card == key.card);
+        let place = self.members().position(|(_, card)| key.has_card(card));
         let lacking = || {
             invalid(format!(
                 "the plan lacks the card of {}, or has changed it",

@@ -476,3 +476,52 @@ async fn assembly_waits_for_every_validator_and_a_rerun_replaces_nothing() {
     assert_fails(in_use.await, stranger, "not from this ceremony");
     assert_fails(ash.assemble(), "cedar: ", "signed another network file");
 }
+
+#[tokio::test]
+async fn a_ceremony_founds_a_pooled_network_whose_members_hold_its_chain_keys() {
+    let folder = tempfile::tempdir().unwrap();
+    let (root, token) = (folder.path(), paxpay_protocol::ChainAddress([7; 20]));
+    let terms = Blueprint {
+        pool: Some(pool_terms(1, token, 6, 100, 1000)),
+        ..Blueprint::default()
+    };
+    let mut cards = Vec::from(VALIDATORS.map(|name| card(root, name, Role::Validator)));
+    assert_fails(
+        draft_with(root.join("exchange"), cards.clone(), &terms),
+        "ash must",
+        "with --pooled",
+    );
+    for card in &mut cards {
+        let file = Card::add_chain_key(&root.join(&card.name)).unwrap();
+        *card = Card::from_text(&read_text(file).unwrap()).unwrap();
+    }
+    let chain_keys = Vec::from_iter(cards.iter().filter_map(|card| card.chain_key));
+    cards.push(card(root, "watchdog", Role::Regulator));
+    let exchange = draft_with(root.join("exchange"), cards, &terms).unwrap();
+    let table = Table::around(folder, exchange).and_rounds(3);
+    table.parties[4]
+        .start_ceremony(terms.relation, &["standard", "mint", "register"])
+        .unwrap();
+    (1..7).for_each(|number| table.take_step(number));
+    table
+        .parties
+        .iter()
+        .for_each(|party| drop(party.assemble().unwrap()));
+
+    let Assembly {
+        files, network: id, ..
+    } = table.parties[0].assemble().unwrap();
+    let network = Network::open(&files[0]).await.unwrap();
+    let (file, genesis) = (network.file(), network.file().genesis());
+    assert!(genesis.pool == terms.pool && genesis.issuer.is_none());
+    assert_eq!(file.chain_keys(file.era()), chain_keys);
+    let key: paxpay_protocol::ValidatorKey =
+        read_armored(&files[1].with_file_name("validator.key"), &id).unwrap();
+    assert_eq!(
+        paxpay_contract::ChainKey::of_member(key.receipts_secret())
+            .unwrap()
+            .address(),
+        chain_keys[0]
+    );
+    assert!(read_text(&files[1]).unwrap().contains("\nchain = "));
+}

@@ -56,7 +56,11 @@ fn cards(root: &Path) -> Vec<Card> {
 }
 
 fn draft(folder: PathBuf, cards: Vec<Card>) -> Result<Exchange> {
-    Roster::draft(&folder, cards, "EUR", 2, 16)?;
+    draft_with(folder, cards, &Blueprint::default())
+}
+
+fn draft_with(folder: PathBuf, cards: Vec<Card>, terms: &Blueprint) -> Result<Exchange> {
+    Roster::draft(&folder, cards, terms)?;
     Ok(Exchange {
         compile: tiny_circuit,
         ..Exchange::open(folder, Settings::default())?
@@ -76,6 +80,10 @@ impl Table {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let exchange = draft(folder.path().join("exchange"), cards(folder.path())).unwrap();
+        Self::around(folder, exchange)
+    }
+
+    fn around(folder: TempDir, exchange: Exchange) -> Self {
         let parties = exchange
             .roster
             .parties()
@@ -90,16 +98,19 @@ impl Table {
     }
 
     fn after(rounds: usize) -> Self {
-        let table = Self::new();
+        Self::new().and_rounds(rounds)
+    }
+
+    fn and_rounds(self, rounds: usize) -> Self {
         for round in [Founder::deal, Founder::confirm, Founder::test_sign]
             .iter()
             .take(rounds)
         {
-            table.parties[..4]
+            self.parties[..4]
                 .iter()
                 .for_each(|validator| drop(round(validator).unwrap()));
         }
-        table
+        self
     }
 }
 

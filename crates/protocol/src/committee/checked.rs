@@ -7,6 +7,7 @@ use paxpay_blindsig::PublicKey;
 
 use super::era::{Era, MAX_VALIDATORS, Member};
 use super::file::{CircuitKeys, Config, Genesis, NetworkFile, WHAT};
+use super::pool_terms::ChainAddress;
 use crate::crypto::{IssuerKeys, Purpose, ValidatorKey, signed_by};
 use crate::regulation::{CheckedPolicy, EPOCHS_PER_KEY, HeldList, List, PolicyHeader, PolicyTerms};
 use crate::relations::{Relation, Relations};
@@ -325,9 +326,9 @@ impl CheckedNetwork {
         &self.issuer_keys
     }
 
-    /// The issuer's current keys.
+    /// The issuer's current keys. On a pooled network they are [`IssuerKeys::NOBODY`].
     pub fn issuer(&self) -> &IssuerKeys {
-        &self.config().issuers[0]
+        self.config().issuers.first().unwrap_or(&IssuerKeys::NOBODY)
     }
 
     /// The depth of the list's tree under relation 1.
@@ -391,13 +392,6 @@ impl CheckedNetwork {
                 format!("this network has no keys for `{circuit}`"),
             ),
         }
-    }
-
-    /// Checks a request's form under its relation, and returns that relation.
-    pub fn check_form(&self, request: &Request) -> Result<&'static dyn Relation, Error> {
-        let relation = self.relation(request.body.relation)?;
-        relation.check_form(request, self.is_regulated())?;
-        Ok(relation)
     }
 
     /// The keys that verify a request's proof.
@@ -489,13 +483,23 @@ impl CheckedNetwork {
         &self.members
     }
 
+    /// The chain keys of an era's members, in their order. Only a pooled network has any.
+    pub fn chain_keys(&self, era: Era) -> Vec<ChainAddress> {
+        let member_at = |seat: u16| self.members.get(usize::from(seat));
+        era.seats()
+            .filter_map(|seat| member_at(seat)?.chain_key)
+            .collect()
+    }
+
     /// The seat of the validator that holds `key`, or `None` if the file lists no such validator.
     pub fn seat_of(&self, key: &ValidatorKey) -> Result<Option<u16>, Error> {
-        let own = Member {
-            receipt_key: key.signer().public(),
-            share_key: Bytes(key.share()?.public_key().to_bytes()),
-        };
-        let found = (0..).zip(&self.members).find(|(_, member)| **member == own);
+        let own = (
+            key.signer().public(),
+            Bytes(key.share()?.public_key().to_bytes()),
+        );
+        let found = (0..)
+            .zip(&self.members)
+            .find(|(_, member)| (member.receipt_key, member.share_key) == own);
         Ok(found.map(|(seat, _)| seat))
     }
 

@@ -79,7 +79,7 @@ impl Config {
         circuits: Vec<CircuitKeys>,
     ) -> Self {
         let regulator_keys = genesis.regulator_key.into_iter().collect();
-        let issuers = vec![genesis.issuer];
+        let issuers = genesis.issuer.into_iter().collect();
         Self {
             version: 1,
             endpoints,
@@ -93,7 +93,8 @@ impl Config {
     /// Checks that the configuration is consistent, and fits `genesis` and the committee of `era`.
     pub(super) fn check_in(&self, era: Era, genesis: &Genesis) -> Result<(), Error> {
         check_routes(era, &self.endpoints, &self.tls_pins, genesis)?;
-        let has_authorities = !self.issuers.is_empty()
+        let has_authorities = self.issuers.is_empty() == genesis.pool.is_some()
+            && genesis.issuer.is_some() != genesis.pool.is_some()
             && self.regulator_keys.is_empty() == genesis.regulator_key.is_none();
         Error::unless(
             has_authorities,

@@ -8,6 +8,7 @@ use borsh::BorshSerialize;
 use paxpay_blindsig::PublicKey;
 use serde::{Deserialize, Serialize};
 
+use super::pool_terms::{ChainAddress, write_if_pooled};
 use crate::{Bytes, Id};
 
 /// The most committees that one network can have had.
@@ -115,4 +116,8 @@ pub struct Member {
     pub receipt_key: Bytes<32>,
     /// The key that verifies the validator's shares of the signatures on coins.
     pub share_key: Bytes<{ PublicKey::BYTES }>,
+    /// On a pooled network, the address of the key with which the validator consents to the pool's calls.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[borsh(serialize_with = "write_if_pooled")]
+    pub chain_key: Option<ChainAddress>,
 }

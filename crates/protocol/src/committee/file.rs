@@ -6,13 +6,16 @@ use paxpay_blindsig::PublicKey;
 use serde::{Deserialize, Serialize};
 
 use super::era::{Era, Member, Succession};
+use super::pool_terms::{PoolTerms, write_if_pooled};
 use crate::crypto::{IssuerKeys, Purpose, ValidatorKey, signed_by};
 use crate::{Bytes, Error, Id, digest};
 
 pub(super) const WHAT: &str = "network file";
 const FORMAT: u32 = 1;
 /// The format of a network file with more than one era. A file with a single era stays in format 1.
-pub(super) const FORMAT_WITH_ERAS: u32 = 2;
+const FORMAT_WITH_ERAS: u32 = 2;
+/// The format of a pooled network's file, however many eras it has.
+const FORMAT_WITH_POOL: u32 = 3;
 
 /// Where a network's first keys came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, BorshSerialize)]
@@ -46,10 +49,23 @@ pub struct Genesis {
     pub regulator_key: Option<Bytes<32>>,
     /// Where the first keys came from.
     pub origin: Origin,
-    /// The first issuer keys.
-    pub issuer: IssuerKeys,
+    /// The first issuer keys. A network has either those or a `pool`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[borsh(serialize_with = "write_issuer")]
+    pub issuer: Option<IssuerKeys>,
     /// The founding committee.
     pub validators: Vec<Member>,
+    /// The terms of the pool that backs the money, if the network has no issuer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[borsh(serialize_with = "write_if_pooled")]
+    pub pool: Option<PoolTerms>,
+}
+
+fn write_issuer(
+    issuer: &Option<IssuerKeys>,
+    writer: &mut impl std::io::Write,
+) -> std::io::Result<()> {
+    BorshSerialize::serialize(&issuer.unwrap_or(IssuerKeys::NOBODY), writer)
 }
 
 impl Genesis {
@@ -122,7 +138,8 @@ pub fn parse_versioned<T: serde::de::DeserializeOwned>(
     parse_up_to(FORMAT, text, what)
 }
 
-fn parse_up_to<T: serde::de::DeserializeOwned>(
+/// Like [`parse_versioned`], for any `format` from 1 to `latest_format`.
+pub fn parse_up_to<T: serde::de::DeserializeOwned>(
     latest_format: u32,
     text: &str,
     what: &'static str,
@@ -171,7 +188,7 @@ pub struct Config {
     pub tls_pins: Vec<Vec<Bytes<32>>>,
     /// The regulator's current key, then the former ones. The list is empty on a plain network.
     pub regulator_keys: Vec<Bytes<32>>,
-    /// The issuer's current keys, then the former ones.
+    /// The issuer's current keys, then the former ones. The list is empty on a pooled network.
     pub issuers: Vec<IssuerKeys>,
     /// Every circuit that is or was in use.
     pub circuits: Vec<CircuitKeys>,
@@ -221,8 +238,18 @@ impl NetworkFile {
             config,
             successions: Vec::new(),
         };
+        file.format = file.due_format();
         validators.iter().for_each(|key| _ = file.sign(key));
         file
+    }
+
+    /// The earliest format that can hold the file's contents.
+    pub(super) fn due_format(&self) -> u32 {
+        match (&self.genesis.pool, &self.successions[..]) {
+            (Some(_), _) => FORMAT_WITH_POOL,
+            (None, []) => FORMAT,
+            (None, _) => FORMAT_WITH_ERAS,
+        }
     }
 
     /// Each era with its members, oldest first.
@@ -312,7 +339,7 @@ impl NetworkFile {
 
     /// Parses a network file's TOML. This checks no signature.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        parse_up_to(FORMAT_WITH_ERAS, text, WHAT)
+        parse_up_to(FORMAT_WITH_POOL, text, WHAT)
     }
 
     /// Writes the file as TOML, under a comment that names the network.

@@ -6,7 +6,7 @@ use super::checked::CheckedNetwork;
 use super::era::quorum_of;
 use crate::crypto::{Purpose, Signer};
 use crate::regulation::PolicyHeader;
-use crate::requests::Cursor;
+use crate::requests::{Consent, Cursor};
 use crate::{Bytes, Id, digest};
 
 /// A fingerprint of a validator's log, from its start up to some position.
@@ -48,8 +48,10 @@ pub struct Seal {
     /// The hash of the validator's last policy. The epoch alone is ambiguous, since two edits may
     /// have raced for one epoch.
     pub policy_hash: Id,
-    /// The signature on the other fields, made with the validator's receipt key.
+    /// The signature on the fields above, made with the validator's receipt key.
     pub signature: Bytes<64>,
+    /// On a pooled network, the validator's consent to handing the pool to the next committee.
+    pub pool_consent: Option<Consent>,
 }
 
 impl Seal {
@@ -61,6 +63,7 @@ impl Seal {
             policy_epoch,
             policy_hash,
             signature: signer.sign(Purpose::Seal, network, &(log, policy_epoch, policy_hash)),
+            pool_consent: None,
         }
     }
 

@@ -53,6 +53,8 @@ impl Request {
                     "it is not signed by this network's issuer",
                 )
             }
+            // Only a validator's own chain node can vouch for these.
+            Authority::Chain => Ok(()),
             Authority::Policy => {
                 // On a plain network a transfer names no policy.
                 let Some(header) = &self.policy else {

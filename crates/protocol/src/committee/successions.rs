@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::config::check_routes;
 use super::era::{Era, MAX_ERAS, MAX_VALIDATORS, Member, Succession};
-use super::file::{Config, FORMAT_WITH_ERAS, NetworkFile, WHAT};
+use super::file::{Config, NetworkFile, WHAT};
+use super::pool_terms::ChainAddress;
 use crate::crypto::{Purpose, ValidatorKey};
 use crate::{Bytes, Error, Id, digest};
 
@@ -47,7 +48,6 @@ impl NetworkFile {
     #[must_use]
     pub fn succeeded_by(&self, next: NextCommittee) -> Self {
         let mut file = self.clone();
-        file.format = FORMAT_WITH_ERAS;
         file.successions.push(Succession {
             resharing: next.resharing,
             signatures: vec![Bytes([0; 64]); self.members().len()],
@@ -55,6 +55,7 @@ impl NetworkFile {
             former_tls_pins: self.config.tls_pins.clone(),
             validators: next.validators,
         });
+        file.format = file.due_format();
         file.revised(Config {
             version: self.config.version.saturating_add(VERSION_LEAP),
             endpoints: next.endpoints,
@@ -114,9 +115,11 @@ impl NetworkFile {
 
     /// Checks all that needs no signature: the committees' sizes and keys, and the changing part.
     pub fn check_form(&self) -> Result<(), Error> {
-        let has_eras = !self.successions.is_empty();
-        let fits_format = has_eras == (self.format == FORMAT_WITH_ERAS);
-        Error::unless(fits_format, WHAT, "its format does not fit its successions")?;
+        Error::unless(
+            self.format == self.due_format(),
+            WHAT,
+            "its format does not fit its successions",
+        )?;
         let is_short = self.successions.len() < MAX_ERAS;
         Error::unless(is_short, WHAT, format!("it has more than {MAX_ERAS} eras"))?;
 
@@ -133,6 +136,23 @@ impl NetworkFile {
                 .all(|member| receipt_keys.insert(member.receipt_key));
             Error::unless(are_new, WHAT, "two validators share a key")?;
         }
+        let mut chain_keys = BTreeSet::from([ChainAddress::ZERO]);
+        let has_due_key = |member: &Member| match member.chain_key {
+            Some(key) => self.genesis.pool.is_some() && chain_keys.insert(key),
+            None => self.genesis.pool.is_none(),
+        };
+        Error::unless(
+            committees
+                .iter()
+                .flat_map(|(_, members)| *members)
+                .all(has_due_key),
+            WHAT,
+            "each validator of a pooled network needs a chain key of its own, and no other has one",
+        )?;
+        self.genesis
+            .pool
+            .iter()
+            .try_for_each(|terms| terms.check(self.genesis.decimals))?;
         for ((era, _), later) in committees.iter().zip(&self.successions) {
             check_routes(
                 *era,

@@ -64,6 +64,15 @@ pub struct IssuerKeys {
     pub note_key: Bytes<32>,
 }
 
+impl IssuerKeys {
+    /// Stands in for the issuer of a pooled network. No signature is valid under a key of zeros, and nobody
+    /// knows the secret of a note key that spells out words.
+    pub const NOBODY: Self = Self {
+        signing_key: Bytes([0; 32]),
+        note_key: Bytes(*b"a pooled network has no issuer.."),
+    };
+}
+
 /// The issuer's secrets.
 #[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
 pub struct IssuerKey(pub Keyring);
@@ -137,6 +146,11 @@ impl ValidatorKey {
     /// the next committee.
     pub fn dealing_secret(&self) -> Secret {
         self.receipts.derive("resharing", &())
+    }
+
+    /// The secret from which the validator's chain key is derived, on a pooled network.
+    pub fn receipts_secret(&self) -> &Secret {
+        &self.receipts
     }
 
     /// The validator's receipt key, which also signs network files, heads and seals.

@@ -1,6 +1,7 @@
 //! How a sender makes a request: from a plan to a draft, and from that to a witness.
 
 mod claim;
+mod deposit;
 mod draft;
 mod outcome;
 mod plan;

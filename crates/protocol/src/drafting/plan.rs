@@ -45,7 +45,7 @@ pub struct PlannedPayment {
     pub with_reply_address: bool,
     /// The hash of the caller's idempotency key.
     pub key: Option<Bytes<32>>,
-    /// In a direct payment, the context that its payee will ask for. Such a payment is alone in its
+    /// In a direct payment, the context that its payee will ask for; in a withdrawal, its context. Such a payment is alone in its
     /// transfer, and the plan's encoding holds this in the place of a challenge.
     #[borsh(skip)]
     pub direct: Option<Bytes<32>>,

@@ -6,6 +6,7 @@ use super::circuit::Circuit;
 use super::claim::Claim;
 use super::kind::{Authority, Kind, LockKey, Terms};
 use super::mint::Mint;
+use super::pool::{Deposit, DepositName};
 use super::transfer::Transfer;
 use crate::Error;
 use crate::regulation::{Attestation, PolicyTerms};
@@ -22,6 +23,10 @@ pub enum Action {
     Mint(Mint),
     /// Pays an escrow coin to its winner.
     Claim(Claim),
+    /// Creates a coin for tokens that the pool has received.
+    Deposit(Deposit),
+    /// Rules out a deposit's coin, so that the pool can pay the tokens back.
+    Refund(DepositName),
 }
 
 impl Action {
@@ -31,6 +36,8 @@ impl Action {
             Self::Register(attestation) => attestation,
             Self::Mint(mint) => mint,
             Self::Claim(claim) => claim,
+            Self::Deposit(deposit) => deposit,
+            Self::Refund(name) => name,
         }
     }
 
@@ -54,6 +61,20 @@ impl Action {
     /// keys as serials.
     pub fn serials(&self) -> Vec<Serial> {
         self.kind().serials()
+    }
+
+    /// Whether validators need their chain node's word for the request.
+    pub fn rests_on_chain(&self) -> bool {
+        matches!(self.authority(), Authority::Chain)
+    }
+
+    /// The amount that the request mints and the amount that it redeems, both of which are public.
+    pub fn public_amounts(&self) -> (u64, u64) {
+        match self.terms(None) {
+            Terms::Mint(amount) => (amount, 0),
+            Terms::Transfer { redeemed, .. } => (0, redeemed),
+            Terms::Register(_) | Terms::Claim(_) => (0, 0),
+        }
     }
 
     /// The serial of the escrow coin, if the request is a claim.

@@ -18,6 +18,8 @@ pub enum Authority<'a> {
     Attestation(&'a Attestation),
     /// The issuer signs the request's id.
     Issuer,
+    /// The pool's finalized state shows the deposit, or its cancellation.
+    Chain,
 }
 
 /// The public values of a proof that differ by the kind of request.

@@ -6,6 +6,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use paxpay_blindsig::{Base, BlindedMessage};
 
 use super::action::Action;
+use super::pool::Withdrawal;
 use crate::money::SealedNote;
 use crate::regulation::PolicyHeader;
 use crate::version::Version;
@@ -27,7 +28,7 @@ pub struct Body {
     /// The encrypted notes to the recipients.
     pub notes: Vec<SealedNote>,
     /// A value that looks random. A checkpoint derives it from the auditor's challenge, and a
-    /// direct payment from the payee's tag.
+    /// direct payment from the payee's tag. A withdrawal has its address and its fee here.
     pub context: Bytes<32>,
 }
 
@@ -35,6 +36,11 @@ impl Body {
     /// The request's id on this network.
     pub fn id(&self, network: &Id) -> Id {
         digest("request", &(network, self))
+    }
+
+    /// What the request asks of the pool, if it is a withdrawal.
+    pub fn withdrawal(&self) -> Option<Withdrawal> {
+        Withdrawal::in_context(&self.context, self.action.public_amounts().1)
     }
 }
 

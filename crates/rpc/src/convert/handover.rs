@@ -13,6 +13,7 @@ impl From<Seal> for v2::Seal {
         Self {
             end: Some(seal.log.end.into()),
             chain: seal.log.chain.0.to_vec(),
+            pool_consent: seal.pool_consent.map(|consent| consent.0.to_vec()),
             policy_epoch: seal.policy_epoch,
             policy_hash: seal.policy_hash.0.to_vec(),
             signature: seal.signature.0.to_vec(),
@@ -25,6 +26,10 @@ impl TryFrom<v2::Seal> for Seal {
 
     fn try_from(seal: v2::Seal) -> Result<Self, Error> {
         Ok(Self {
+            pool_consent: seal
+                .pool_consent
+                .map(|bytes| Bytes::from_slice(&bytes, "consent"))
+                .transpose()?,
             log: LogDigest {
                 end: seal.end.unwrap_or_default().into(),
                 chain: Bytes::from_slice(&seal.chain, "chain")?,

@@ -5,11 +5,12 @@ mod finality;
 mod handover;
 mod listing;
 mod policy;
+mod pool;
 
 use paxpay_protocol::{
     Action, Admission, Answer, Attestation, Body, Bytes, Certificate, Claim, Counters, Cursor,
-    Element, Error, LogEntry, LogPage, MAX_VALIDATORS, Mint, Owner, Request, Serial, Shape,
-    Submission, Transfer, Version,
+    Deposit, Element, Error, LogEntry, LogPage, MAX_VALIDATORS, Mint, Owner, Request, Serial,
+    Shape, Submission, Transfer, Version,
 };
 
 use crate::call_error::plain_text;
@@ -103,6 +104,11 @@ impl From<Action> for v2::request::Action {
             Action::Claim(Claim { serial }) => Self::Claim(v2::Claim {
                 serial: serial.to_bytes().to_vec(),
             }),
+            Action::Deposit(Deposit { name, amount }) => Self::Deposit(v2::Deposit {
+                name: Some(name.into()),
+                amount,
+            }),
+            Action::Refund(name) => Self::Refund(name.into()),
             Action::Mint(Mint { amount, reference }) => Self::Mint(v2::Mint {
                 amount,
                 reference: reference.0.to_vec(),
@@ -148,6 +154,11 @@ impl TryFrom<v2::request::Action> for Action {
             v2::request::Action::Claim(claim) => Self::Claim(Claim {
                 serial: Serial::from_slice(&claim.serial, "serial")?,
             }),
+            v2::request::Action::Deposit(deposit) => Self::Deposit(Deposit {
+                name: required(deposit.name, "deposit's name")?,
+                amount: deposit.amount,
+            }),
+            v2::request::Action::Refund(name) => Self::Refund(name.try_into()?),
             v2::request::Action::Mint(mint) => Self::Mint(Mint {
                 amount: mint.amount,
                 reference: Bytes::from_slice(&mint.reference, "reference")?,
@@ -376,6 +387,7 @@ impl From<SelfReport> for v2::Status {
             trouble: status.trouble,
             unsigned_requests: status.unsigned_requests,
             awaits_peers: status.awaits_peers,
+            pool_era: status.pool_era,
         }
     }
 }
@@ -396,6 +408,7 @@ impl TryFrom<v2::Status> for SelfReport {
             trouble: status.trouble.as_deref().map(plain_text),
             unsigned_requests: status.unsigned_requests,
             awaits_peers: status.awaits_peers,
+            pool_era: status.pool_era,
             log_length: status.log_length,
         })
     }

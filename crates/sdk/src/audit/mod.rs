@@ -8,7 +8,7 @@ mod language;
 
 use paxpay_client::{Amount, ErrorKind, Network, Result, invalid};
 use paxpay_common::pasted::armored;
-use paxpay_common::{Direction, Month, check_key, discreet_debug, fingerprint};
+use paxpay_common::{Direction, Month, Movements, Supply, check_key, discreet_debug, fingerprint};
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{
     Address, AuditProof, Bytes, CHECKPOINT_CIRCUIT, Chain, Circuit, Element, Entry, EntryKind,
@@ -104,7 +104,7 @@ impl AuditReport {
     }
 }
 
-/// Checks audit proofs and proofs of payment. It needs no key, and contacts nobody.
+/// Checks audit proofs and proofs of payment. It needs no key, and only [`Auditor::supply`] contacts anyone.
 #[derive(Clone, Debug)]
 pub struct Auditor(Network);
 
@@ -154,6 +154,14 @@ fn expect(condition: bool, cause: &str) -> Result<()> {
 }
 
 impl Auditor {
+    /// Counts the money in circulation, from the validators' logs.
+    pub async fn supply(&self) -> Result<Supply> {
+        let movements = Movements::new(self.0.committee());
+        movements.update().await?;
+        let (minted, redeemed) = movements.totals();
+        Supply::of(minted, redeemed, self.0.currency())
+    }
+
     /// An auditor on `network`.
     pub fn new(network: &Network) -> Self {
         Self(network.clone())

@@ -13,6 +13,8 @@ mod escrow;
 mod invoices;
 mod ledger;
 mod payouts;
+#[cfg(feature = "pool")]
+pub(crate) mod pool;
 mod spend;
 mod state;
 mod sync;

@@ -77,6 +77,9 @@ fn report(store: &Transaction, wallet: &Wallet, transfer: &Transfer) -> Result<R
             (state, remark) = (outcome, Some(notice.remark));
         }
     }
+    if wallet.network().file().genesis().pool.is_some() {
+        (state, remark) = (RedemptionState::Signed, None);
+    }
     Ok(RedemptionReport {
         id: transfer.id,
         time: timestamp(time_of(store, transfer)?.0),

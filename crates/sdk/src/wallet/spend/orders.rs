@@ -171,6 +171,10 @@ impl Orders<'_> {
             check_key("idempotency key", key)?;
         }
         let network = self.0.network();
+        require(
+            network.file().genesis().pool.is_none(),
+            "this network has a pool, and no issuer to redeem with; withdraw instead",
+        )?;
         let issuer = network.file().issuer().note_key;
         let amount = network.currency().positive_units(order.amount)?;
         let planned = PlannedPayment {

@@ -519,7 +519,7 @@ impl Made {
     }
 }
 
-async fn show_plan(wallet: &Wallet, payment: PlannedPayment) -> Result<PaymentPlan> {
+pub(crate) async fn show_plan(wallet: &Wallet, payment: PlannedPayment) -> Result<PaymentPlan> {
     let mut session = Session::begin(wallet, Reading::before(wallet, &payment)).await?;
     match session.plan(&Order::of(payment.clone())).await? {
         Course::Repeat(made) => Ok(PaymentPlan::repeat(wallet, payment, made.transfer.id)),

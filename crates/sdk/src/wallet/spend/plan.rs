@@ -82,7 +82,7 @@ impl PaymentPlan {
             per_transfer: None,
             remaining: None,
             earlier: None,
-            direct: payment.direct.is_some(),
+            direct: payment.direct.is_some() && !payment.is_redemption(),
             payer: wallet.address(),
             payment,
             expires: None,

@@ -98,6 +98,11 @@ async fn sync_and_report(wallet: &Wallet, turn: Turn, grace: Duration) -> Result
     let grace = (grace * (1 << doublings)).min(wallet.network().settings().patience());
 
     let (resumed, faults, _) = sync_in_turn(wallet, &turn, grace).await?;
+    #[cfg(feature = "pool")]
+    Box::pin(crate::wallet::pool::minting::mint_recent_deposits(
+        wallet, &turn,
+    ))
+    .await?;
     let next = if faults.is_empty() {
         0
     } else {
