@@ -25,8 +25,9 @@ _NOTICE_POLL_SECONDS = 1.0
 class _Waiters:
     """The calls that wait on one event loop.
 
-    Rust's threads never enter the interpreter. A job that ends leaves its ticket number with the `Bell`, which
-    writes to a socket. While any call waits, one task reads that socket and wakes the calls with those tickets.
+    Rust's threads never enter the interpreter. A job that ends leaves its ticket number with the `Bell`,
+    which writes to a socket. While any call waits, one task reads that socket and wakes the calls with those
+    tickets.
     Windows' event loop can read a socket, but cannot watch one.
     """
 
@@ -50,7 +51,7 @@ class _Waiters:
                         ended.set_result(None)
                 await asyncio.get_running_loop().sock_recv(self._reader, 4096)
         finally:
-            # The task's callbacks never run if its loop is closed first, and the task would keep that loop alive.
+            # The task's callbacks never run if its loop closes first, and the task would keep it alive.
             self._forget(asyncio.current_task())
 
     def _forget(self, listener: asyncio.Task[None] | None) -> None:

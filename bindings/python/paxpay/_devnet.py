@@ -56,7 +56,14 @@ class DevnetBase(Handle[None]):
             unsigned("number of decimals", decimals, 8),
         )
         self._start_job = functools.partial(
-            _native.Devnet.start, size, plain, asset, decimals, simulated_proofs, pooled, self._context.settings
+            _native.Devnet.start,
+            size,
+            plain,
+            asset,
+            decimals,
+            simulated_proofs,
+            pooled,
+            self._context.settings,
         )
         self._on_init()
 

@@ -31,7 +31,7 @@ class Options(TypedDict, total=False):
     table_memory_mb: int
     """Megabytes that a wallet which stays open may spend on tables for quicker proofs. By default, none."""
     proof_memory_mb: int
-    """The most megabytes that a proof may need. A wallet then avoids the wider shapes. By default, no limit."""
+    """The most megabytes that a proof may need, which rules out the wider shapes. By default, no limit."""
     on_progress: Callable[[Progress], object]
     """Called with the progress of long jobs, on a thread or event loop that is waiting for a call."""
 

@@ -31,12 +31,12 @@ class PoolBase(Handle[_native.Pool]):
 
     @operation
     def submit(self, gas_key_file: StrPath, *, min_fee: AmountLike = 0) -> Call[list[Relayed]]:
-        """Makes every call that is due. The address of the key in that file pays the gas, and earns the fees."""
+        """Makes every call that is due. The key in that file pays the gas, and earns the fees."""
         return self._call(self._native.submit(gas_key_file, amount_text(min_fee)), list[Relayed])
 
     @operation
     def refund(self, data: str, *, depositor: str) -> Call[ChainCall]:
-        """The next call towards getting back a deposit that no wallet can mint: `cancel`, and then `refund`."""
+        """The next call towards getting back a deposit that no wallet can mint: `cancel`, then `refund`."""
         return self._call(self._native.refund(depositor, data), ChainCall)
 
 

@@ -589,7 +589,9 @@ class WalletBase(Handle[_native.Wallet]):
         return self._call_without_result(self._native.back_up(folder))
 
     def _next_activity(self, cursor: int) -> Call[Event | None]:
-        return self._call(self._native.next_activity(unsigned("cursor", cursor, 64)), cast(type[Event], Event | None))
+        return self._call(
+            self._native.next_activity(unsigned("cursor", cursor, 64)), cast(type[Event], Event | None)
+        )
 
     @operation
     def check_invoice(self, id: str) -> Call[Invoice]:

@@ -19,10 +19,10 @@ from collections.abc import AsyncIterator, Callable
 from typing import Self
 
 from . import _arbiter, _auditor, _devnet, _issuer, _network, _pool, _regulator, _wallet
+from ._calls import Call
 from ._inputs import AmountLike, StrPath, optional_amount
 from ._options import log
 from ._styles import Async, AsyncClosing
-from ._calls import Call
 from .books import Event
 from .errors import ClosedError, UnavailableError
 from .records import Incoming
@@ -51,7 +51,9 @@ class Wallet(_wallet.WalletBase, AsyncClosing):
         return _follow(self._next_activity, cursor)
 
 
-async def _follow(next_after: Callable[[int], Call[_wallet.E | None]], cursor: int) -> AsyncIterator[_wallet.E]:
+async def _follow(
+    next_after: Callable[[int], Call[_wallet.E | None]], cursor: int
+) -> AsyncIterator[_wallet.E]:
     while True:
         try:
             event = await next_after(cursor).finish()

@@ -84,13 +84,13 @@ impl Rig {
         printed
     }
 
+    fn pool_command(&self, command: &str) -> String {
+        let (network, chain) = (self.network, &self.anvil.url);
+        format!("pool --network {network} --chain {chain} --gas-key gas.key {command}")
+    }
+
     async fn pool(&self, code: i32, command: &str) -> Value {
-        let options = format!(
-            "--network {} --chain {} --gas-key gas.key",
-            self.network, self.anvil.url
-        );
-        self.exits_with(code, &format!("pool {options} {command}"))
-            .await
+        self.exits_with(code, &self.pool_command(command)).await
     }
 
     async fn wallet(&self, name: &str, command: &str) -> Value {
@@ -201,7 +201,13 @@ impl Rig {
         let cancel = self.pool(3, &refund).await;
         self.make(&cancel["call"]).await;
         self.anvil.finalize().await;
-        let refunded = self.pool(0, &refund).await;
+        // The validators may take half a second to see a new block.
+        let (refund, mut refunded) = (self.pool_command(&refund), Value::Null);
+        eventually(async || {
+            refunded = self.attempt(&refund).await.1;
+            refunded["error"]["code"] != "unavailable"
+        })
+        .await;
         self.note_gas("refund", &refunded);
         assert_eq!(self.anvil.tokens_of(HOLDER).await, before);
     }

@@ -8,6 +8,9 @@ use super::simulate;
 /// another.
 const SEED_WITH_A_REFUND: u64 = 14;
 
+/// Few need a waiver, either.
+const SEED_WITH_A_WAIVER: u64 = 18;
+
 /// Here a liar alone dates a payment that two committees have inherited.
 const SEED_WITH_A_FALSE_DATE: u64 = 263;
 
@@ -24,7 +27,11 @@ fn simulation_finds_no_violation() {
     let mut events = BTreeMap::<_, usize>::new();
     let is_default = std::env::var_os("PAXPAY_FIRST_SEED").is_none();
     let seeds = seed("PAXPAY_FIRST_SEED", 1)..=seed("PAXPAY_LAST_SEED", 11);
-    let chosen = [SEED_WITH_A_REFUND, SEED_WITH_A_FALSE_DATE];
+    let chosen = [
+        SEED_WITH_A_REFUND,
+        SEED_WITH_A_WAIVER,
+        SEED_WITH_A_FALSE_DATE,
+    ];
     for seed in seeds.chain(chosen.into_iter().filter(|_| is_default)) {
         let summary =
             simulate(seed, committee(seed)).unwrap_or_else(|violation| panic!("{violation}"));
