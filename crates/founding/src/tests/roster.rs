@@ -97,7 +97,7 @@ fn bad_cards_and_rosters_are_refused_by_name() {
     );
     let text = fs::read_to_string(root.join("ash/ash.card")).unwrap();
     assert_eq!(
-        Card::from_text(&text.replace("format = 1", "format = 2"))
+        Card::from_text(&text.replace("format = 1", "format = 3"))
             .unwrap_err()
             .kind(),
         ErrorKind::NewerFormat
