@@ -5,7 +5,7 @@ use ark_ec::short_weierstrass::Affine;
 
 use crate::curve::{G1, G1Affine, G2, G2Affine, Group};
 use crate::proof::{POINT_BYTES, decode_point, encode_point};
-use crate::tables::TableSlot;
+use crate::tables::{TableSlot, Tables};
 use crate::{Error, Matrices};
 
 fn from_stock<G: Group>(points: &[Affine<G::Stock>]) -> Vec<Affine<G>> {
@@ -153,5 +153,26 @@ impl ProvingKey {
             tables: TableSlot::default(),
         }
         .with_checked_lengths()
+    }
+
+    /// Replaces the key's tables with ones of at most `bytes`, and says whether that was enough for
+    /// any. So zero only frees them.
+    ///
+    /// This takes as long as several proofs, on the calling thread. Proofs go on meanwhile, without
+    /// tables.
+    pub fn keep_tables(&self, bytes: usize) -> bool {
+        self.tables.set(None);
+        self.tables.set(Tables::within(
+            bytes,
+            &self.a,
+            &self.b,
+            [&self.witness, &self.quotient],
+        ));
+        self.has_tables()
+    }
+
+    /// Whether the key's proofs use tables.
+    pub fn has_tables(&self) -> bool {
+        self.tables.get().is_some()
     }
 }

@@ -5,7 +5,6 @@ use std::sync::{Arc, PoisonError, RwLock};
 use ark_ec::AffineRepr;
 use ark_ec::short_weierstrass::Affine;
 
-use crate::ProvingKey;
 use crate::curve::{G1, G2, Group};
 use crate::msm::{Layout, ShiftedBases, bytes_of_multiple};
 
@@ -32,7 +31,7 @@ impl TableSlot {
             .clone()
     }
 
-    fn set(&self, tables: Option<Tables>) {
+    pub(crate) fn set(&self, tables: Option<Tables>) {
         *self.0.write().unwrap_or_else(PoisonError::into_inner) = tables.map(Arc::new);
     }
 }
@@ -54,27 +53,20 @@ fn shifted<G: Group>(bases: &[Affine<G>], most_copies: usize) -> ShiftedBases<G>
     ShiftedBases::new(bases, layout)
 }
 
-impl ProvingKey {
-    /// Replaces the key's tables with ones of at most `bytes`, and says whether that was enough for
-    /// any. So zero only frees them.
-    ///
-    /// This takes as long as several proofs, on the calling thread. Proofs go on meanwhile, without
-    /// tables.
-    pub fn keep_tables(&self, bytes: usize) -> bool {
-        self.tables.set(None);
-        let points = count(&self.a) + count(&self.b) + count(&self.witness) + count(&self.quotient);
+impl Tables {
+    /// Tables of at most `bytes` for the bases of the three sums, if that is enough for any.
+    pub(crate) fn within(
+        bytes: usize,
+        a: &[Affine<G1>],
+        b: &[Affine<G2>],
+        c: [&[Affine<G1>]; 2],
+    ) -> Option<Self> {
+        let points = count(a) + count(b) + count(c[0]) + count(c[1]);
         let most_copies = bytes / (points * bytes_of_multiple()).max(1);
-        self.tables
-            .set((most_copies >= FEWEST_COPIES).then(|| Tables {
-                a: shifted(&self.a, most_copies),
-                b: shifted(&self.b, most_copies),
-                c: shifted(&[&self.witness[..], &self.quotient].concat(), most_copies),
-            }));
-        self.has_tables()
-    }
-
-    /// Whether the key's proofs use tables.
-    pub fn has_tables(&self) -> bool {
-        self.tables.get().is_some()
+        (most_copies >= FEWEST_COPIES).then(|| Self {
+            a: shifted(a, most_copies),
+            b: shifted(b, most_copies),
+            c: shifted(&c.concat(), most_copies),
+        })
     }
 }

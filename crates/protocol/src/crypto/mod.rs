@@ -3,6 +3,7 @@
 pub mod hashes;
 mod keyring;
 pub mod poseidon;
+mod poseidon_parameters;
 mod poseidon_plan;
 mod schnorr;
 mod signing;

@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 use ark_ff::{AdditiveGroup, Field as _};
 use paxpay_field::Pack;
 
-use super::poseidon::{FULL_ROUNDS, PARTIAL_ROUNDS, WIDTH, is_partial, parameters};
+use super::poseidon_parameters::{FULL_ROUNDS, PARTIAL_ROUNDS, WIDTH, is_partial, parameters};
 use crate::Field;
 
 /// The number of elements that a partial round raises to no power. The history that stands in for

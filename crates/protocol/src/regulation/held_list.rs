@@ -1,9 +1,10 @@
 //! A list that has been checked against its policy, in either of its two layouts.
 
+use super::header::PolicyHeader;
 use super::list::{List, Restriction};
 use super::list_status::ListStatus;
 use super::placed::{PlacedLeaf, PlacedList, PolicyDifference};
-use super::policy::{PolicyHeader, SentList};
+use super::policy::SentList;
 use crate::values::Owner;
 
 /// The list of an authentic policy.

@@ -1,42 +1,17 @@
 //! Policies: a signed header with the limits and the list's root, and the list.
 
-use std::io;
-
 use borsh::{BorshDeserialize, BorshSerialize};
 
-use super::held_list::HeldList;
-use super::list::{List, ListTree, Restriction};
-use super::placed::{LeafPage, PlacedLeaf, PlacedList, check_hash, most_leaves};
-use super::terms::{LIST_PAGE_ENTRIES, OTHER_LIST, PolicyTerms};
-use super::whole_tree::{WholePaths, WholeTree};
+use super::header::PolicyHeader;
+use super::list::List;
+use super::placed::{PlacedLeaf, check_hash, most_leaves};
+use super::terms::{LIST_PAGE_ENTRIES, OTHER_LIST};
 use crate::armor::Armored;
-use crate::crypto::{Purpose, RegulatorKey};
-use crate::values::Owner;
-use crate::version::Version;
-use crate::{Bytes, Error, Id, digest};
+use crate::{Error, digest};
 
 /// Each regulator key has its own range of this many epochs, above those of the keys that it
 /// replaced. Nothing that a thief signs with a leaked key can then outrank its successor's policy.
 pub const EPOCHS_PER_KEY: u64 = 1_000_000;
-
-impl PolicyTerms {
-    /// Signs the terms.
-    pub fn sign(self, key: &RegulatorKey, network: &Id) -> PolicyHeader {
-        PolicyHeader {
-            signature: key.signer().sign(Purpose::Policy, network, &self),
-            terms: self,
-        }
-    }
-}
-
-/// A policy without its list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
-pub struct PolicyHeader {
-    /// What was signed.
-    pub terms: PolicyTerms,
-    /// The regulator's signature. Epoch 0 follows from the network file, and has zeros here.
-    pub signature: Bytes<64>,
-}
 
 /// The regulator's permission for one held transfer to finish: a signed policy with the widest
 /// limits, which is valid for that transfer's id alone.
@@ -133,111 +108,6 @@ impl Policy {
             (SentList::Placed(leaves), true) => check_hash(leaves, terms),
             (SentList::Sorted(list), false) if digest("list", list) == terms.list_hash => Ok(()),
             _ => Err(Error::invalid("policy", OTHER_LIST)),
-        }
-    }
-}
-
-/// The tree over a list that one relation's proofs need.
-#[derive(Clone, Copy)]
-#[expect(missing_docs, reason = "each is named after its relation")]
-pub enum Tree<'a> {
-    First(&'a ListTree),
-    Second(&'a dyn WholePaths),
-}
-
-/// An authentic policy, with the trees that proofs need.
-#[derive(Clone)]
-pub struct CheckedPolicy {
-    /// The policy's terms, with the regulator's signature.
-    pub header: PolicyHeader,
-    /// The restricted addresses.
-    pub list: HeldList,
-    /// Relation 1's tree, if the header has a root for it.
-    pub first_tree: Option<ListTree>,
-    /// The tree for relations from 2 on, if the header has a root for it and the list is sorted
-    /// and not empty. A placed list has its tree in it.
-    pub second_tree: Option<WholeTree>,
-}
-
-/// A policy without terms for relation 2 is encoded with only relation 1's tree, and with no
-/// `Option` around it. Stored policies have that encoding, so it must stay.
-impl BorshSerialize for CheckedPolicy {
-    fn serialize<W: io::Write>(&self, writer: &mut W) -> io::Result<()> {
-        let list = match &self.list {
-            HeldList::Sorted(list) => list,
-            HeldList::Placed(list) => {
-                let pages: Vec<&LeafPage> = list.pages().iter().map(|page| &**page).collect();
-                return (self.header, pages).serialize(writer);
-            }
-        };
-        (self.header, list).serialize(writer)?;
-        match (self.header.terms.second, &self.first_tree) {
-            (None, Some(tree)) => tree.serialize(writer),
-            _ => (&self.first_tree, &self.second_tree).serialize(writer),
-        }
-    }
-}
-
-impl BorshDeserialize for CheckedPolicy {
-    fn deserialize_reader<R: io::Read>(reader: &mut R) -> io::Result<Self> {
-        let header = PolicyHeader::deserialize_reader(reader)?;
-        if header.terms.keeps_places() {
-            let list = PlacedList::from_stored(Vec::deserialize_reader(reader)?, &header.terms);
-            return Ok(Self::placed(header, list.map_err(io::Error::other)?));
-        }
-        let list = HeldList::Sorted(List::deserialize_reader(reader)?);
-        let (first_tree, second_tree) = match header.terms.second {
-            None => (Some(ListTree::deserialize_reader(reader)?), None),
-            Some(_) => BorshDeserialize::deserialize_reader(reader)?,
-        };
-        Ok(Self {
-            header,
-            list,
-            first_tree,
-            second_tree,
-        })
-    }
-}
-
-impl CheckedPolicy {
-    /// The policy with this header, whose signature and `list` the caller has checked.
-    pub fn placed(header: PolicyHeader, list: PlacedList) -> Self {
-        Self {
-            header,
-            list: HeldList::Placed(list),
-            first_tree: None,
-            second_tree: None,
-        }
-    }
-
-    /// The tree for a proof under `relation`.
-    pub fn tree(&self, relation: Version) -> Result<Tree<'_>, Error> {
-        let tree = match (relation, &self.list) {
-            (Version::FIRST, _) => self.first_tree.as_ref().map(Tree::First),
-            (_, HeldList::Placed(list)) => Some(Tree::Second(list)),
-            (_, HeldList::Sorted(list)) if list.is_empty() => {
-                Some(Tree::Second(WholeTree::empty()))
-            }
-            _ => self.second_tree.as_ref().map(|tree| Tree::Second(tree)),
-        };
-        tree.ok_or_else(|| {
-            Error::invalid("policy", format!("it does not admit relation {relation}"))
-        })
-    }
-
-    /// What a proof under `relation` finds in the list for `owner`.
-    pub fn restriction(&self, relation: Version, owner: Owner) -> Restriction {
-        match self.tree(relation) {
-            Ok(Tree::First(tree)) => tree.restriction(owner),
-            _ => self.list.restriction(owner),
-        }
-    }
-
-    /// The header and the list without the trees, for sending over the network.
-    pub fn to_policy(&self) -> Policy {
-        Policy {
-            header: self.header,
-            list: self.list.to_sent(),
         }
     }
 }

@@ -8,10 +8,11 @@ use ark_ec::bw6::BW6Config;
 use ark_ff::{BitIteratorBE, Field, serial_batch_inversion_and_mul};
 use paxpay_field::{Fq761, LaneSet, Pack};
 
-use super::Pair;
 use super::lines::{Line, Point, Walker};
 use super::tower::Sextic;
 use crate::curve::{Bw6, Fq6, G1Affine, G2, G2Affine, Group};
+
+pub(crate) type Pair = (G1Affine, G2Affine);
 
 fn first_digits() -> impl Iterator<Item = i8> {
     let bits = BitIteratorBE::without_leading_zeros(Bw6::ATE_LOOP_COUNT_1);

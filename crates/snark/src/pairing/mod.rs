@@ -10,9 +10,8 @@ use paxpay_field::{Fq761, Pack, with_best_pack};
 use crate::curve::{Fq6, G1Affine, G2Affine};
 use exponentiation::final_exponentiation;
 use lines::{Line, Point};
+pub(crate) use miller::Pair;
 use miller::{Replay, lines_of, miller_loop, spare_pair};
-
-pub(crate) type Pair = (G1Affine, G2Affine);
 
 /// The product of the pairs' pairings, up to a fixed power that is coprime to the group's order.
 ///

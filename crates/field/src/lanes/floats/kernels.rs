@@ -4,7 +4,8 @@
 //! *units* of `2^47`, so the arithmetic is exact while every limb stays below 64 units. No value is
 //! ever subnormal, and so no instruction's time depends on its operands.
 
-use super::modulus::{Modulus, RADIX, Strip};
+use super::modulus::{Modulus, Strip};
+use super::vector::RADIX;
 use super::vector::{Column, Four};
 use crate::lanes::{Blank, Row};
 

@@ -3,10 +3,7 @@
 
 use ark_ff::{BigInt, BigInteger, Field, Fp, MontBackend, MontConfig, PrimeField};
 
-use super::vector::Four;
-
-const BITS: usize = 48;
-pub(super) const RADIX: f64 = (1u64 << BITS) as f64;
+use super::vector::{BITS, Four};
 
 type Element<C, const WORDS: usize> = Fp<MontBackend<C, WORDS>, WORDS>;
 

@@ -3,8 +3,11 @@
 use std::arch::{asm, x86_64::*};
 use std::mem::MaybeUninit;
 
-use super::modulus::RADIX;
 use crate::lanes::Row;
+
+/// The bits of one limb.
+pub(super) const BITS: usize = 48;
+pub(super) const RADIX: f64 = (1u64 << BITS) as f64;
 
 /// Doubles within `2^51` of this constant are one apart, so adding it to a smaller number rounds
 /// that number to an integer.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::leaf::{PlacedLeaf, cover, expect_cover};
 use super::list::{PlacedList, expect_size, hash_of};
 use super::page::{LeafPage, PAGE_LEAVES, rehash};
-use crate::regulation::policy::PolicyHeader;
+use crate::regulation::header::PolicyHeader;
 use crate::regulation::terms::OTHER_LIST;
 use crate::{Bytes, Error};
 
