@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use paxpay_protocol::Refusal;
+use paxpay_protocol::{Id, Refusal, Search};
 use paxpay_rpc::Link;
 use paxpay_sdk::pool::{ChainError, Node};
 use paxpay_testkit::{Member, ModelChain};
@@ -23,13 +23,22 @@ async fn until_troubled(member: &Member, cause: &str) {
     .await;
 }
 
+fn has_logged(member: &Member, id: Id) -> bool {
+    !member
+        .validator()
+        .find_entries(Search::Id(id))
+        .unwrap()
+        .is_empty()
+}
+
 #[tokio::test]
 async fn one_node_that_lags_or_is_down_holds_up_nothing_and_two_hold_up_only_deposits() {
     let net = pooled().start().await.unwrap();
     let (chain, members) = (net.chain().unwrap(), net.members());
     members[0].show_chain(Some(chain.fork()));
     let (alice, bob) = alice_and_bob(&net).await;
-    eventually(async || whole_log(&*members[0]).await.len() == 3).await;
+    let minted = alice.deposits().await.unwrap()[0].id;
+    eventually(async || has_logged(&members[0], minted)).await;
 
     members[1].show_chain(None);
     until_troubled(&members[1], "chain node gives no answer").await;
@@ -37,7 +46,7 @@ async fn one_node_that_lags_or_is_down_holds_up_nothing_and_two_hold_up_only_dep
     send_all(&net, ANN, &deposit.calls);
     chain.finalize();
     eventually(async || {
-        last_deposit(&bob).await == "waiting" && whole_log(&*members[2]).await.len() == 4
+        last_deposit(&bob).await == "waiting" && has_logged(&members[2], deposit.id)
     })
     .await;
     pay(&alice, to(&bob, "1")).await;
