@@ -2,6 +2,7 @@
 //! the next network file. Applications reach them through `paxpay-sdk`, with its feature `authorities`.
 
 mod arbiter;
+mod authority;
 mod issuer;
 mod policy_copy;
 mod proposal;

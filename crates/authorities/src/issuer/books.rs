@@ -19,6 +19,7 @@ use super::keys::MintedRow;
 use super::postings::{JournalKind, REDEMPTION_IDS, Subject, open_redemptions};
 use super::records::{CERTIFIED, Decides, Details, MintsIndexed, Movement, ProvedHolder};
 use super::standing::Redemption;
+use crate::authority::Authority;
 
 /// A marker that is stored once the register has read the logs to their end for the first time.
 #[derive(BorshSerialize, BorshDeserialize)]

@@ -15,6 +15,7 @@ use super::Issuer;
 use super::mint::Submitted;
 use super::records::{Attempt, Movement, Stage};
 use super::standing::Case;
+use crate::authority::Authority;
 use crate::policy_copy;
 
 pub(super) fn check_remark(what: &str, remark: Option<&String>) -> Result<()> {

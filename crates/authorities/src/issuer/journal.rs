@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::Issuer;
 use super::postings::{JournalKind, Subject, with_address, with_reference};
 use super::records::{Details, Movement, Ordered};
+use crate::authority::Authority;
 
 /// Chooses which lines of the issuer's journal to show. The default shows all of them.
 #[derive(Clone, Default)]

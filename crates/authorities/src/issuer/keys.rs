@@ -14,6 +14,7 @@ use paxpay_vault::{Index, Shelf, Transaction, damaged, record, whole_index};
 
 use super::Issuer;
 use super::records::{Movement, Ordered, unordered_mints};
+use crate::authority::Authority;
 
 /// A key, and a run that has begun to mint it. A single mint has no run.
 #[derive(BorshSerialize, BorshDeserialize)]

@@ -17,6 +17,7 @@ use paxpay_vault::Transaction;
 use super::Issuer;
 use super::keys::{Minted, MintedRow, Order, needs_unnoted_mints};
 use super::records::{Movement, Ordered};
+use crate::authority::Authority;
 use crate::policy_copy;
 
 const NOTHING_MINTED: &str = "Nothing was minted";

@@ -18,8 +18,10 @@ use paxpay_client::{Network, Result, read_armored, write_private};
 use paxpay_common::{LaterNetwork, discreet_debug, upgrade_sightings};
 use paxpay_protocol::armor::Armored;
 use paxpay_protocol::{IssuerKey, Secret};
-use paxpay_vault::{Transaction, Upgrade, Vault};
+use paxpay_vault::{Upgrade, Vault};
 use zeroize::Zeroizing;
+
+use crate::authority::Authority;
 
 pub use journal::{IssuerJournal, JournalEntry, JournalFilter};
 pub use mint::{MintRun, Reference};
@@ -41,6 +43,12 @@ pub struct Issuer {
     register: Arc<Vault>,
 }
 discreet_debug!(Issuer, network);
+
+impl Authority for Issuer {
+    fn network_and_register(&self) -> (&Network, &Vault) {
+        (&self.network, &self.register)
+    }
+}
 
 impl Issuer {
     /// Reads the key file. The register, with its journal, is kept beside it, in a file that ends in `.db`.
@@ -69,37 +77,6 @@ impl Issuer {
             key,
         };
         issuer.index_older_records().map(|()| issuer)
-    }
-
-    /// Saves the latest network file in the register.
-    async fn keep_network(&self) -> Result<()> {
-        self.offload(|own| LaterNetwork::keep(&own.register, &own.network))
-            .await
-    }
-
-    /// Runs `work` off the async threads, as everything that touches the register must.
-    async fn offload<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let issuer = self.clone();
-        self.network.settings().offload(move || work(&issuer)).await
-    }
-
-    async fn read<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Self, &Transaction) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        self.offload(|issuer| issuer.register.read(|store| work(issuer, store)))
-            .await
-    }
-
-    async fn write<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Self, &Transaction) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        self.offload(|issuer| issuer.register.write(|store| work(issuer, store)))
-            .await
     }
 
     /// Adds a new secret to the key file, and returns its public keys for a

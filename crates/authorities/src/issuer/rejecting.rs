@@ -11,6 +11,7 @@ use super::deciding::{Prepared, check_remark, done_already, is_lost};
 use super::mint::Submitted;
 use super::records::{Attempt, Bounce, Stage};
 use super::standing::Case;
+use crate::authority::Authority;
 use crate::policy_copy;
 
 /// The options of [`Issuer::reject`].

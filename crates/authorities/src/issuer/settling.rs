@@ -17,6 +17,7 @@ use super::Issuer;
 use super::deciding::{Prepared, check_remark, done_already};
 use super::records::{Attempt, Stage};
 use super::standing::{Case, Redemption};
+use crate::authority::Authority;
 
 const MOST_IDS: usize = 1000;
 

@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::holders::{Holder, Holders};
 use super::person::{Attested, Person};
 use super::{Account, KnownAddress, PolicyView, Regulator};
+use crate::authority::Authority;
 use crate::policy_copy;
 
 /// Whether an account may pay.

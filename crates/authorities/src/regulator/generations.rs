@@ -10,6 +10,7 @@ use super::edited_list::EditedList;
 use super::holders::Holders;
 use super::person::{Carried, Person};
 use super::{Account, PolicyView, Regulator, as_warning};
+use crate::authority::Authority;
 
 /// A holder's request to reopen an account, and the checked contents of the transfer in it.
 struct Shown {

@@ -28,6 +28,8 @@ use paxpay_common::{LaterNetwork, discreet_debug};
 use paxpay_protocol::{Owner, Payee, RegulatorKey, TIERS};
 use paxpay_vault::{Transaction, Vault, record};
 
+use crate::authority::Authority;
+
 pub use accounts::{Account, Admissions};
 pub use files::{AccountFile, AddressStanding, Generation, Standing};
 pub use journal::{Act, RegulatorJournal};
@@ -64,6 +66,12 @@ fn check_tier(tier: u8) -> Result<usize> {
         .ok_or_else(|| invalid(format!("the tiers are 0 to {}", TIERS - 1)))
 }
 
+impl Authority for Regulator {
+    fn network_and_register(&self) -> (&Network, &Vault) {
+        (&self.network, &self.register)
+    }
+}
+
 impl Regulator {
     /// Reads the key file. The register of identities is kept beside it, in a file that ends in
     /// `.db`.
@@ -93,40 +101,6 @@ impl Regulator {
             reason: None,
         };
         regulator.index_older_looks().map(|()| regulator)
-    }
-
-    /// Saves the latest network file in the register.
-    async fn keep_network(&self) -> Result<()> {
-        self.offload(|own| LaterNetwork::keep(&own.register, &own.network))
-            .await
-    }
-
-    /// Runs `work` off the async threads, as everything that touches the register must.
-    async fn offload<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let regulator = self.clone();
-        self.network
-            .settings()
-            .offload(move || work(&regulator))
-            .await
-    }
-
-    async fn read<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Self, &Transaction) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        self.offload(|regulator| regulator.register.read(|store| work(regulator, store)))
-            .await
-    }
-
-    async fn write<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Self, &Transaction) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        self.offload(|regulator| regulator.register.write(|store| work(regulator, store)))
-            .await
     }
 
     fn current_key(&self) -> Result<RegulatorKey> {

@@ -11,6 +11,7 @@ use paxpay_vault::Transaction;
 use super::edited_list::EditedList;
 use super::journal::note_in_force;
 use super::{PolicyView, Regulator, as_warning};
+use crate::authority::Authority;
 use crate::policy_copy;
 
 /// The terms of a policy while an edit changes them, and the edit's warnings for the regulator.

@@ -12,6 +12,7 @@ use super::edited_list::EditedList;
 use super::holders::Holders;
 use super::policy::{Edited, check_list_length};
 use super::{KnownAddress, PolicyView, Regulator, as_warning};
+use crate::authority::Authority;
 
 /// The most warnings that an edit gives about addresses which it changes without their being named.
 const MAX_WARNINGS: usize = 1000;

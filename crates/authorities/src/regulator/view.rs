@@ -13,6 +13,7 @@ use serde::Serialize;
 
 use super::holders::Holders;
 use super::{Regulator, as_warning};
+use crate::authority::Authority;
 
 /// The limits of one tier.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

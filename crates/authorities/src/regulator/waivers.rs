@@ -17,6 +17,7 @@ use super::Regulator;
 use super::enquiry::Tally;
 use super::holders::Holder;
 use super::journal::Deed;
+use crate::authority::Authority;
 use crate::policy_copy;
 
 /// What a waiver would allow.
