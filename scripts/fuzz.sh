@@ -46,11 +46,12 @@ seed() {
       done
       ;;
     pool)
-      gather "$2" tests/fixtures/pool/{net/network.toml,exchanged/*.pb}
+      gather "$2" tests/fixtures/pool/{net/network.toml,founding/change/plan.toml,exchanged/*.pb}
       grep -oE '0x[0-9a-f]+' tests/fixtures/pool/exchanged/chain.json | split -l 1 - "$2/hex-"
       echo whsec_MDEyMzQ1Njc4OWFiY2RlZmdoaWprbG1ub3BxcnN0dXY= >"$2/secret"
       printf '{"eth_getBlockByNumber":{"hash":"0x%064d","number":"0x1","timestamp":"0x1"},"eth_call":"0x%0192d"}' 1 1 >"$2/node"
       ;;
+    shop) split -l 1 fuzz/shop-calls.txt "$2/call-" ;;
     armored)
       grep -rlE '^paxpay-[a-z-]+-1:' tests/fixtures | while read -r file; do
         gather "$2" "$file"

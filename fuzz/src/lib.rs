@@ -35,8 +35,10 @@ macro_rules! fixture {
 
 mod founding;
 mod pool;
+mod shop;
 pub use founding::founding;
 pub use pool::pool;
+pub use shop::shop;
 
 static NETWORK: LazyLock<Network> = LazyLock::new(|| {
     // It needs a runtime to be made, though no target calls a validator.

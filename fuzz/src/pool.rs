@@ -9,6 +9,7 @@ use paxpay_chain::{Chain, ChainError, Node};
 use paxpay_contract::{ChainKey, PoolContract, Subject, checksummed, read_address};
 use paxpay_protocol::{Bytes, ChainAddress, CheckedNetwork, Consents, DepositName, Id, Submission};
 use paxpay_rpc::v2;
+use paxpay_sdk::founding::CommitteeChange;
 use paxpay_service::WebhookSecret;
 use prost::Message;
 use serde_json::{Value, json};
@@ -58,7 +59,16 @@ async fn read_chain(answers: Value) -> Result<(), ChainError> {
     Ok(())
 }
 
-/// Chain addresses, keys and calls; consents and a pool's requests; a chain node's answers; webhook secrets.
+/// Opens the plan of a change of committee, which is read only from a folder.
+fn open_plan(text: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("network.toml"), NETWORK.text()).unwrap();
+    std::fs::write(folder.path().join("plan.toml"), text).unwrap();
+    drop(CommitteeChange::open(folder.path()));
+}
+
+/// Chain addresses, keys and calls; consents and a pool's requests; a chain node's answers; plans of a change of
+/// committee; webhook secrets.
 pub fn pool(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     if let Ok(address) = read_address(&text) {
@@ -69,6 +79,9 @@ pub fn pool(input: &[u8]) {
     drop(text.parse::<WebhookSecret>());
     drop(serde_json::from_slice(input).map(|answers| block_on(read_chain(answers))));
     drop(CheckedNetwork::parse(&text).map(|file| PoolContract::of(&file)));
+    if text.contains("dealers") {
+        open_plan(&text);
+    }
 
     drop(v2::GetConsentsRequest::decode(input).map(Vec::<Id>::try_from));
     if let Some(consents) = from_wire::<v2::Consents, Consents>(input) {

@@ -181,6 +181,17 @@ async fn no_connection_goes_around_the_proxy_and_no_two_share_credentials() {
     assert!(trap.accept().is_err());
 }
 
+/// The host name that the next client of a SOCKS5 proxy asks for. The proxy then hangs up.
+pub async fn name_asked_of(proxy: &TcpListener) -> String {
+    let (mut client, mut head) = (proxy.accept().await.unwrap().0, [0; 4]);
+    client.read_u8().await.unwrap();
+    counted_bytes(&mut client).await.unwrap();
+    client.write_all(&[5, 0]).await.unwrap();
+    client.read_exact(&mut head).await.unwrap();
+    assert_eq!(head[3], 3, "the client has resolved the name itself");
+    String::from_utf8(counted_bytes(&mut client).await.unwrap()).unwrap()
+}
+
 #[tokio::test]
 async fn the_proxy_resolves_names() {
     let proxy = TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -191,16 +202,8 @@ async fn the_proxy_resolves_names() {
         Some(&proxy.local_addr().unwrap().to_string()),
     )
     .unwrap();
-    let asked = async {
-        let (mut client, mut head) = (proxy.accept().await.unwrap().0, [0; 4]);
-        client.read_u8().await.unwrap();
-        counted_bytes(&mut client).await.unwrap();
-        client.write_all(&[5, 0]).await.unwrap();
-        client.read_exact(&mut head).await.unwrap();
-        (head[3], counted_bytes(&mut client).await.unwrap())
-    };
-    let (outcome, asked) = tokio::join!(paxpay_rpc::Link::status(&client), asked);
-    assert!(outcome.is_err() && asked == (3, b"localhost".to_vec()));
+    let (outcome, asked) = tokio::join!(paxpay_rpc::Link::status(&client), name_asked_of(&proxy));
+    assert!(outcome.is_err() && asked == "localhost");
 }
 
 #[tokio::test]

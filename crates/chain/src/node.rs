@@ -7,7 +7,7 @@ use alloy_primitives::Bytes;
 use async_trait::async_trait;
 use reqwest::header::CONTENT_TYPE;
 use reqwest::redirect::Policy;
-use reqwest::{Client, Url};
+use reqwest::{Client, Proxy, Url};
 use serde_json::{Value, json};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -45,7 +45,8 @@ pub trait Node: Send + Sync {
     async fn request(&self, method: &str, parameters: Value) -> Result<Value, ChainError>;
 }
 
-/// A node at a URL. No redirect is followed, and no proxy is used.
+/// A node at a URL. No redirect is followed, and no proxy is used but the one given to [`HttpNode::through`].
+#[derive(Clone)]
 pub struct HttpNode {
     client: Client,
     url: Url,
@@ -60,9 +61,19 @@ fn unreachable(error: reqwest::Error) -> ChainError {
     ChainError::Unreachable(deepest.map(ToString::to_string).unwrap_or_default())
 }
 
+#[allow(deprecated, reason = "ring, as in paxpay-rpc")]
+fn client(proxy: Option<&str>) -> reqwest::Result<Client> {
+    // This fails only if a provider has been installed already.
+    drop(tokio_rustls::rustls::crypto::ring::default_provider().install_default());
+    let mut builder = Client::builder().redirect(Policy::none()).no_proxy();
+    if let Some(proxy) = proxy {
+        builder = builder.proxy(Proxy::all(format!("socks5h://{proxy}"))?);
+    }
+    builder.timeout(TIMEOUT).build()
+}
+
 impl HttpNode {
     /// Prepares to call the node at `url`. This contacts nobody.
-    #[allow(deprecated, reason = "ring, as in paxpay-rpc")]
     pub fn new(url: &str) -> Result<Self, paxpay_protocol::Error> {
         let invalid = |cause: &dyn ToString| {
             paxpay_protocol::Error::invalid("URL of the chain node", cause.to_string())
@@ -70,17 +81,24 @@ impl HttpNode {
         let url = Url::parse(url.trim())
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or_else(|| invalid(&"it must begin with https:// or http://"))?;
-        // This fails only if a provider has been installed already.
-        drop(tokio_rustls::rustls::crypto::ring::default_provider().install_default());
-        let builder = Client::builder()
-            .redirect(Policy::none())
-            .no_proxy()
-            .timeout(TIMEOUT);
         Ok(Self {
-            client: builder.build().map_err(|cause| invalid(&cause))?,
-            url,
+            url: url.ok_or_else(|| invalid(&"it must begin with https:// or http://"))?,
+            client: client(None).map_err(|cause| invalid(&cause))?,
         })
+    }
+
+    /// The same node, reached through the SOCKS5 proxy at this `host:port`, which also resolves its name.
+    pub fn through(&self, proxy: &str) -> Result<Self, ChainError> {
+        Ok(Self {
+            client: client(Some(proxy)).map_err(unreachable)?,
+            url: self.url.clone(),
+        })
+    }
+
+    /// The node's `host:port`.
+    pub fn endpoint(&self) -> String {
+        let (host, port) = (self.url.host_str(), self.url.port_or_known_default());
+        format!("{}:{}", host.unwrap_or_default(), port.unwrap_or_default())
     }
 
     /// Whether nobody on the way can change the node's answers, since they are encrypted or stay on this machine.

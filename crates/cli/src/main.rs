@@ -45,7 +45,7 @@ struct Cli {
     #[arg(long, global = true, env = "PAXPAY_TIMEOUT")]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=3600))]
     timeout: Option<u64>,
-    /// A SOCKS5 proxy for every connection, or none. A wallet remembers it [default: tor for a wallet, and
+    /// A SOCKS5 proxy for every connection, or none. A wallet remembers it [default: tor for a wallet and `pool refund`, and
     /// none for all others] [env: PAXPAY_PROXY].
     #[arg(long, global = true, value_name = "HOST:PORT|tor|none")]
     proxy: Option<String>,
@@ -111,7 +111,11 @@ async fn run(cli: Cli) -> Result<Output> {
         .into_iter()
         .fold(settings, Settings::timeout);
     let mut settings = cli.proxy.into_iter().fold(settings, Settings::proxy);
-    if !matches!(cli.command, Command::Wallet(_)) {
+    let is_for_a_holder = match &cli.command {
+        Command::Pool(arguments) => arguments.is_for_a_holder(),
+        command => matches!(command, Command::Wallet(_)),
+    };
+    if !is_for_a_holder {
         settings = settings.in_the_open();
     }
     match cli.command {

@@ -195,6 +195,11 @@ impl Order {
 }
 
 impl Arguments {
+    /// Whether the command names its user's address on the chain, which must not be tied to an IP address.
+    pub(crate) fn is_for_a_holder(&self) -> bool {
+        matches!(self.command, Command::Refund { .. })
+    }
+
     pub(crate) async fn run(self, settings: Settings, json: bool) -> Result<Output> {
         let network = Network::open_with(self.network, settings).await?;
         let (pool, key) = (

@@ -6,6 +6,7 @@ mod orders;
 mod pool;
 mod refunding;
 mod relaying;
+mod routing;
 mod status;
 
 pub use consents::calls_for;

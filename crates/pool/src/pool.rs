@@ -6,11 +6,13 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
-use paxpay_chain::{Block, Chain, ChainError, DepositState, HttpNode, Node, Receipt};
+use paxpay_chain::{Block, Chain, ChainError, DepositState, Node, Receipt};
 use paxpay_client::{Error, ErrorKind, Network, Result, read_text, require};
 use paxpay_common::{Movements, discreet_debug};
 use paxpay_contract::{ChainCall, ChainKey, PoolContract, Subject};
 use paxpay_protocol::{ChainAddress, Id};
+
+use crate::routing::RoutedNode;
 
 const CALLS_AT_ONCE: usize = 16;
 
@@ -52,9 +54,10 @@ pub struct Pool {
 discreet_debug!(Pool, network);
 
 impl Pool {
-    /// The network's pool, as the chain node at `url` shows it. This contacts nobody.
+    /// The network's pool, as the chain node at `url` shows it. This contacts nobody. The network's settings
+    /// choose a proxy for the node, as they do for validators.
     pub fn open(network: &Network, url: &str) -> Result<Self> {
-        Self::on_node(network, Arc::new(HttpNode::new(url)?))
+        Self::on_node(network, Arc::new(RoutedNode::new(url, network.settings())?))
     }
 
     /// Like [`Pool::open`], for a node that is reached in some other way.

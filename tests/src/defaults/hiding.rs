@@ -11,6 +11,7 @@ use paxpay_sdk::founding::Blueprint;
 use paxpay_sdk::{Settings, Wallet};
 use paxpay_testkit::dev_keys;
 
+use crate::pool::anvil::HOLDER;
 use crate::running::*;
 use crate::support::*;
 
@@ -97,6 +98,17 @@ async fn found(shell: &Shell, name: &str, endpoint: String) -> String {
     format!("--network {name}/network.toml")
 }
 
+/// Asks a chain node off this machine about a deposit of the fixtures.
+fn pool_refund() -> String {
+    let set = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/pool");
+    let calls = fs::read(format!("{set}/exchanged/chain.json")).unwrap();
+    let calls: serde_json::Value = serde_json::from_slice(&calls).unwrap();
+    format!(
+        "pool --network {set}/net/network.toml --chain http://node.test:8545 refund --from {HOLDER} {}",
+        calls[1]["data"].as_str().unwrap()
+    )
+}
+
 #[tokio::test]
 async fn m22_a_wallet_with_no_proxy_neither_connects_to_validators_nor_looks_their_names_up() {
     if std::env::var_os(INSIDE).is_none() {
@@ -140,6 +152,8 @@ async fn m22_a_wallet_with_no_proxy_neither_connects_to_validators_nor_looks_the
             .unwrap();
         assert!(!wallet.network().health().await.healthy);
     }
+    let message = shell.error(&pool_refund()).await["message"].to_string();
+    assert!(message.contains("install tor"), "{message}");
     assert_eq!(
         (connections(), was_asked(), shell.path("new").exists()),
         (before, false, false)

@@ -7,8 +7,10 @@ use paxpay_rpc::Link;
 use paxpay_sdk::pool::{ChainError, Node};
 use paxpay_testkit::{Member, ModelChain};
 use serde_json::{Value, json};
+use tokio::net::TcpListener;
 
 use super::*;
+use crate::privacy::name_asked_of;
 
 async fn until_troubled(member: &Member, cause: &str) {
     let has_cause = |trouble: String| trouble.contains(cause);
@@ -119,4 +121,23 @@ async fn a_status_from_a_node_that_lags_says_so_and_cries_no_shortfall() {
     net.funded_wallet(amount("3")).await.unwrap();
     let cause = failure(lagging.status().await, paxpay_sdk::ErrorKind::Unavailable);
     assert!(cause.contains("that block is old"), "{cause}");
+}
+
+#[tokio::test]
+async fn a_pool_reaches_its_node_only_through_the_networks_proxy_which_resolves_the_name() {
+    let proxy = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let node = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    node.set_nonblocking(true).unwrap();
+    let address = proxy.local_addr().unwrap().to_string();
+    let net = pooled()
+        .settings(|settings| settings.proxy(address))
+        .start()
+        .await
+        .unwrap();
+    let url = format!("http://localhost:{}", node.local_addr().unwrap().port());
+    let pool = paxpay_sdk::pool::Pool::open(net.network(), &url).unwrap();
+    let (outcome, asked) = tokio::join!(pool.deployment(), name_asked_of(&proxy));
+    failure(outcome, paxpay_sdk::ErrorKind::Unavailable);
+    assert_eq!(asked, "localhost");
+    assert!(node.accept().is_err());
 }
