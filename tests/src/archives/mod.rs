@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use paxpay_protocol::{Certificate, Cursor, Refusal, Search, Submission};
 use paxpay_rpc::Link;
 use paxpay_sdk::ErrorKind;
+use paxpay_sdk::pool::{ChainAddress, WithdrawalOrder};
 use paxpay_testkit::{Devnet, Factory, Member};
 use paxpay_validator::{Archive, SEGMENT_ENTRIES, Segments};
 
@@ -238,4 +239,26 @@ async fn a_committee_hands_over_from_its_archive() {
         synced(&restored(&net, &alice).await.unwrap()).await,
         "100.00"
     );
+}
+
+#[tokio::test]
+async fn one_call_for_consents_reads_two_segments_and_a_relayer_asks_again_for_the_rest() {
+    let pooled = builder()
+        .pooled()
+        .blueprint(|blueprint| blueprint.validators = 1);
+    let net = pooled.start().await.unwrap();
+    let (validator, mut ids) = (&net.members()[0], Vec::new());
+    let alice = net.funded_wallet(amount("100")).await.unwrap();
+    for _ in 0..3 {
+        let order = WithdrawalOrder::new(amount("1"), ChainAddress([0xa1; 20]));
+        ids.push(alice.withdraw(order).await.unwrap().id);
+        fill_segment(&net, validator).await;
+    }
+    archive_all(&net, validator, &Arc::default()).await;
+
+    let given = validator.consents(ids.clone()).await.unwrap().to_requests;
+    let has_consent = Vec::from_iter(ids.iter().map(|id| given.contains_key(id)));
+    assert_eq!(has_consent, [false, true, true]);
+    let due = net.pool().unwrap().due(amount("0")).await.unwrap();
+    assert_eq!(due.iter().filter(|due| due.call.is_some()).count(), 3);
 }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use paxpay_protocol::{Deposit, Refusal, Submission};
+use paxpay_common::Movements;
+use paxpay_protocol::{Action, Deposit, LogPage, Refusal, Submission};
 use paxpay_rpc::Link;
 use paxpay_sdk::pool::DepositState;
 use paxpay_sdk::{Direction, ErrorKind};
@@ -193,6 +194,79 @@ async fn attack_32_a_logged_refund_blocks_no_deposit_after_a_change_of_committee
     crate::committee::hand_over(&net, &file).await;
     for heir in &net.all_members()[4..] {
         heir.submit(deposit.submission.clone()).await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn the_chain_is_asked_again_about_a_planted_request_only_for_the_peer_that_logged_it() {
+    let (net, _) = with_planted_refund().await;
+    let validator = net.members()[0].validator();
+    eventually(async || validator.peer_cursor(3).unwrap().position == 1).await;
+    let ids = validator.collecting().unwrap();
+    let awaited = [1, 2, 3].map(|peer| validator.awaiting_chain(&ids, peer).unwrap().len());
+    assert_eq!(awaited, [0, 0, 1]);
+}
+
+#[tokio::test]
+async fn attack_32_a_liar_that_logs_mints_which_the_chain_does_not_back_blocks_no_refund() {
+    let net = pooled().start().await.unwrap();
+    let (chain, pool, liar) = (net.chain().unwrap(), net.pool().unwrap(), &net.members()[3]);
+    let (same_id, same_amount) = (
+        Handmade::new(&net, 1000).await,
+        Handmade::new(&net, 999).await,
+    );
+    let underpaid = Deposit {
+        name: same_id.name,
+        amount: 999,
+    };
+    let id = id_of(&same_id.submission, net.network().file());
+    let calls = chain.contract().deposit_calls(id, underpaid);
+    send_all(&net, ANN, &calls);
+    let planted = [same_id, same_amount].map(|mint| liar.forged_entry(&mint.submission).unwrap());
+    liar.behave(Behaviour::ForgeLog(Arc::new(planted)));
+    // The liar's log is then needed for a quorum, so it cannot be missed.
+    behave(&net, [0], Behaviour::Down);
+    let data = calls[1].data.to_string();
+    let cancellation = pool.refund(ANN, &data).await.unwrap();
+
+    behave(&net, [0], Behaviour::Honest);
+    chain.send(ANN, &cancellation).unwrap();
+    chain.finalize();
+    after_their_next_look().await;
+    chain
+        .send(ANN, &pool.refund(ANN, &data).await.unwrap())
+        .unwrap();
+    assert_eq!(chain.units_of(ANN), 999);
+}
+
+#[tokio::test]
+async fn a_count_of_the_supply_keeps_only_so_many_mints_on_one_members_word() {
+    let net = pooled().without_catch_up().start().await.unwrap();
+    // The liar's log is then needed for a quorum, so it cannot be missed.
+    behave(&net, [0], Behaviour::Down);
+    net.funded_wallet(amount("3")).await.unwrap();
+    let (liar, template) = (&net.members()[3], Handmade::new(&net, 1).await);
+    let mut log = whole_log(&**liar).await;
+    let real = log.len();
+    log.extend((1..=1025).map(|amount| {
+        let (mut mint, name) = (template.submission.clone(), template.name);
+        mint.request.body.action = Action::Deposit(Deposit { name, amount });
+        liar.forged_entry(&mint).unwrap()
+    }));
+    let movements = Movements::new(net.network().committee());
+    for (invented, pages, kept) in [(1024, 5, 1024), (1025, 1, 0)] {
+        let shown = log[..real + invented].to_vec();
+        liar.behave(Behaviour::EditLog(Arc::new(move |cursor, page| {
+            let rest = shown.iter().skip(cursor.position as usize);
+            page.entries = rest.take(LogPage::MAX_ENTRIES).cloned().collect();
+            page.next.position = cursor.position + page.entries.len() as u64;
+        })));
+        // Each update gets one page from the liar, as a relayer's would that watches for long.
+        for _ in 0..pages {
+            movements.update().await.unwrap();
+        }
+        assert_eq!(movements.select(|movement| !movement.is_final).len(), kept);
+        assert_eq!(movements.totals(), (300, 0));
     }
 }
 
