@@ -38,7 +38,7 @@ expect grpc.health.v1.Health/Check '"SERVING"'
 service=paxpay.v2.Validator
 expect list $service
 expect $service/GetStatus '"logLength": "2"'
-expect $service/GetPolicy '"sanctioned": true'
+expect $service/GetPolicy 'Sanctioned": true'
 expect $service/ReadLog '"amount": "1234"'
 
 # The Python client also writes rival.json: another registration with the locks of the one in the log.

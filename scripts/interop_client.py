@@ -34,7 +34,8 @@ def refusal(call: Any, request: Any) -> tuple[str, str, dict[str, str]]:
 
 
 assert validator.GetStatus(messages.GetStatusRequest()).log_length == 2
-assert validator.GetPolicy(messages.GetPolicyRequest()).entries[0].sanctioned
+leaves = validator.GetPolicy(messages.GetPolicyRequest()).leaves
+assert sum(leaf.first_sanctioned + leaf.second_sanctioned for leaf in leaves) == 1
 assert validator.ReadLog(messages.ReadLogRequest()).entries[0].submission.request.mint.amount == 1234
 
 rival = messages.SubmitRequest(submission=validator.ReadLog(messages.ReadLogRequest()).entries[1].submission)
