@@ -111,7 +111,7 @@ case $task in
 ./x tor-check [MS] payments through a private Tor network, whose hops each add MS milliseconds (50)
 ./x committee-check  validator processes that hand over three times, under a load of payments
 ./x pool-check     a pooled network against anvil: deposits, withdrawals, a change of committee, a lost wallet; prints the gas
-./x recovery-check [PROGRAM]  every store lost in turn under 10,000 transfers; again from those of an earlier paxpay-validator
+./x recovery-check [PROGRAM]  catching up, and every store lost in turn, under 10,000 transfers; again from those of an earlier paxpay-validator
 ./x platform-check [NAME]  builds for ARM64, Windows, macOS, iOS and Android, and runs what can be emulated
 ./x bench-python   a payment from Python against one from Rust
 ./x install-check  installs the last commit with pip and cargo, as users do, and pays; --quick optimises less

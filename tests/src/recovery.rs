@@ -141,19 +141,20 @@ async fn twenty_kills_under_load_lose_no_lock(store: Store) {
 }
 
 #[tokio::test]
-async fn one_that_missed_ten_thousand_transfers_catches_up_and_once_wiped_refuses_them_all() {
+async fn recovery_check_one_that_missed_many_pages_catches_up_and_once_wiped_refuses_them_all() {
+    let count = check_transfers_or(1000);
     let mut live = Live::start(false, 4).await;
-    let spent = transfers(&live, 10_000);
+    let spent = transfers(&live, count as usize);
     live.cluster.kill(0).await.unwrap();
     for peer in 1..4 {
         submit_all(&*live.client(peer), &spent).await;
     }
     live.cluster.restart(0).await.unwrap();
     let client = live.client(0);
-    for reached in (1000..=10_000).step_by(1000) {
+    for reached in (1..=10).map(|tenths| count * tenths / 10) {
         eventually(async || client.status().await.unwrap().log_length >= reached).await;
     }
-    assert_eq!(client.status().await.unwrap().log_length, 10_000);
+    assert_eq!(client.status().await.unwrap().log_length, count);
     wipe(&mut live, 0).await;
     recover_alone(&mut live).await;
     assert_locked(&*live.client(0), &spent).await;

@@ -157,6 +157,11 @@ pub fn transfers(live: &Live, count: usize) -> Vec<Submission> {
     Factory::newest(live.network.file()).many(count).unwrap()
 }
 
+/// The number of transfers that `./x recovery-check` asks for, or `few` in an ordinary run of the tests.
+pub fn check_transfers_or(few: u64) -> u64 {
+    std::env::var("PAXPAY_CHECK_TRANSFERS").map_or(few, |count| count.parse().unwrap())
+}
+
 /// A network in the folder `net` of a [`Shell`].
 pub struct Live {
     pub cluster: Cluster,

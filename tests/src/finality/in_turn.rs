@@ -169,8 +169,7 @@ async fn replace_committee(shell: &Shell) -> Vec<Child> {
 
 #[tokio::test]
 async fn recovery_check_every_store_is_lost_in_turn_and_no_payment_is() {
-    let count: u64 =
-        std::env::var("PAXPAY_CHECK_TRANSFERS").map_or(300, |count| count.parse().unwrap());
+    let count = check_transfers_or(300);
     let earlier = std::env::var("PAXPAY_EARLIER_VALIDATOR").ok();
     let current = find_binary("paxpay-validator").display().to_string();
 
