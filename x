@@ -11,15 +11,22 @@ build() {
   cargo build --release --locked --workspace "$@"
 }
 
+setup_test_tools() {
+  setup_postgres; setup_promtool; setup_namespaces; setup_foundry; setup_browser
+}
+
 task=${1:-help}
 shift || true
 case $task in
-  setup) setup ;;
+  setup)
+    setup
+    [[ ${1:-} != --all ]] || { setup_test_tools; setup_seaweedfs || true; setup_python; setup_maven; setup_actionlint; }
+    ;;
   build) setup; build ;;
   cargo) setup; cargo "$@" ;;
   demo) setup; build --bin paxpay --bin paxpay-validator --bin paxpay-double-spend; PATH=$bin:$PATH scripts/demo.sh ;;
   test)
-    setup; setup_postgres; setup_promtool; setup_namespaces; setup_foundry; setup_browser
+    setup; setup_test_tools
     skip=() markers= is_fast= lacks_bucket= needs_all=
     case ${1:-} in
       --fast) shift; skip=(--skip real_proofs) markers='not real_proofs' is_fast=1 ;;
@@ -118,7 +125,7 @@ case $task in
 ./x python ARGS    Python with this checkout's package, as in ./x python -m pytest -k fork
 ./x build          the binaries, into target/release
 ./x cargo ARGS     cargo, linking the cached RocksDB
-./x setup          only install what the build needs
+./x setup [--all]  only install what the build needs; --all adds what the tests and linters need
 USAGE
     [[ $task == help ]]
     ;;

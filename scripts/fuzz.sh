@@ -62,7 +62,8 @@ seed() {
 }
 
 # Only the field kernels are unsafe, and no parser reaches them with a pointer, so no sanitizer is needed.
-options=(--sanitizer none --features libfuzzer --codegen-units 16 --target-dir "$work")
+# The dev profile optimises every crate, whereas the release profile leaves the targets themselves unoptimised.
+options=(--dev --sanitizer none --features libfuzzer --codegen-units 16 --target-dir "$work")
 for target in "${targets[@]}"; do
   corpus=$work/corpus/$target
   mkdir -p "$corpus"
